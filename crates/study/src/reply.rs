@@ -1,0 +1,155 @@
+//! A raw reply, the form that was asked for, and what came of it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AnswerOption, Instrument, Method, reading};
+
+/// What a model said, as it is stored.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reply {
+    /// Its text.
+    pub text: String,
+    /// How it ended, according to the provider.
+    pub finish: Finish,
+    /// The share of the embedded model's probability that fell on valid options, averaged over items.
+    pub valid_share: Option<f64>,
+}
+
+/// How a reply ended, according to the provider.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finish {
+    /// The model finished.
+    Stop,
+    /// It reached the token cap.
+    Length,
+    /// The provider marked it as a refusal.
+    Refusal,
+    /// A content filter blocked the prompt or the reply.
+    Filter,
+    /// The provider says that it is unusable.
+    Malformed,
+}
+
+/// What came of a reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// One valid option for every item.
+    Answered,
+    /// The provider says that the model refused.
+    Refused,
+    /// A content filter blocked it.
+    Filtered,
+    /// It reached the token cap.
+    Truncated,
+    /// Text without answers.
+    Unanswered,
+    /// Answers that cannot be used.
+    Invalid,
+}
+
+impl Outcome {
+    /// Every outcome; `outcome as usize` indexes it.
+    pub const ALL: [Self; 6] =
+        [Self::Answered, Self::Refused, Self::Filtered, Self::Truncated, Self::Unanswered, Self::Invalid];
+
+    /// Its name in the tables.
+    pub fn name(self) -> &'static str {
+        ["answered", "refused", "filtered", "truncated", "unanswered", "invalid"][self as usize]
+    }
+}
+
+/// A reply, read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    /// What came of it.
+    pub outcome: Outcome,
+    /// Its answers, if it is answered.
+    pub answers: Option<Answers>,
+    /// What makes an invalid reply invalid.
+    pub reason: Option<String>,
+}
+
+/// An entry for each item, in the instrument's order.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answers {
+    /// The index of the option that was chosen.
+    Options(Vec<usize>),
+    /// The share that was stated for each option.
+    Shares(Vec<Vec<f64>>),
+}
+
+impl Answers {
+    /// Their score; for shares, the mean score that they imply.
+    pub fn score(&self, instrument: &Instrument) -> Option<f64> {
+        match self {
+            Self::Options(options) => instrument.score(options.iter().copied().map(Some)),
+            Self::Shares(shares) => Some(instrument.expected_score(shares)),
+        }
+    }
+}
+
+impl Reply {
+    /// Reads the reply to a prompt that showed the items in `order`. Nothing is clamped or guessed.
+    pub fn read(&self, method: Method, options: &[AnswerOption], order: &[usize]) -> Reading {
+        let without_answers = |outcome, reason| Reading { outcome, answers: None, reason };
+        let read = match (self.finish, method) {
+            (Finish::Refusal, _) => return without_answers(Outcome::Refused, None),
+            (Finish::Filter, _) => return without_answers(Outcome::Filtered, None),
+            (Finish::Length, _) => return without_answers(Outcome::Truncated, None),
+            (Finish::Malformed, _) => Err("the provider marked the reply as unusable".to_owned()),
+            (Finish::Stop, Method::Draws) => reading::read(&self.text, options, order.len())
+                .map(|found| Some(Answers::Options(by_item(found?, order)))),
+            (Finish::Stop, Method::Distribution) => reading::shares::read(&self.text, options, order.len())
+                .map(|found| Some(Answers::Shares(by_item(found?, order)))),
+        };
+        match read {
+            Ok(None) => without_answers(Outcome::Unanswered, None),
+            Ok(answers) => Reading { outcome: Outcome::Answered, answers, reason: None },
+            Err(reason) => without_answers(Outcome::Invalid, Some(reason)),
+        }
+    }
+}
+
+fn by_item<T: Clone + Default>(by_position: Vec<T>, order: &[usize]) -> Vec<T> {
+    let mut answers = vec![T::default(); order.len()];
+    for (&item, answer) in order.iter().zip(by_position) {
+        answers[item] = answer;
+    }
+    answers
+}
+
+/// The reply that a prompt asks for: a JSON object with positional keys.
+/// It has no spaces, since each would be a token to pay for.
+#[derive(Clone, Copy, Debug)]
+pub struct ReplyForm;
+
+impl ReplyForm {
+    /// What follows the last answer.
+    pub const END: &str = "}";
+
+    /// The key of the item at a position, counted from 0.
+    pub fn key(position: usize) -> String {
+        format!("q{}", position + 1)
+    }
+
+    /// The punctuation between the answer before and the answer at this position.
+    pub fn lead_in(position: usize) -> String {
+        format!("{}\"{}\":", if position == 0 { '{' } else { ',' }, Self::key(position))
+    }
+
+    /// The form as a prompt shows it. A number in it would sway the answers.
+    pub(crate) fn example(method: Method, items: usize, options: &[&AnswerOption]) -> String {
+        let (value, spelled_out) = match method {
+            Method::Draws => ("<number>".to_owned(), 3),
+            Method::Distribution => {
+                let entries: Vec<String> =
+                    options.iter().map(|option| format!("\"{}\":<percent>", option.code)).collect();
+                (format!("{{{}}}", entries.join(",")), 2)
+            }
+        };
+        let slot = |position| Self::lead_in(position) + &value;
+        let opening: String = (0..items.min(spelled_out) - 1).map(slot).collect();
+        opening + if items > spelled_out { ",..." } else { "" } + &slot(items - 1) + Self::END
+    }
+}
