@@ -40,35 +40,54 @@ pub fn check(findings: &Findings, baseline: Option<&Findings>) -> Result<Vec<Tes
         for panel in &panels {
             let (rows, instrument) = (rows(panel), &study.instruments[panel.series.instrument]);
             if rows.is_empty() {
-                let need = if key == "max_bias" || !study.pairs().is_empty() { "human data" } else { "two groups or more" };
-                return Err(format!("`{key}` cannot be tested on {}: it needs {need}. Add that, or remove the limit.", instrument.id));
+                let need =
+                    if key == "max_bias" || !study.pairs().is_empty() { "human data" } else { "two groups or more" };
+                return Err(format!(
+                    "`{key}` cannot be tested on {}: it needs {need}. Add that, or remove the limit.",
+                    instrument.id
+                ));
             }
             for (subject, size) in rows {
                 match size {
-                    Some(size) => all.push(Measure { place: place(findings, panel, &subject), size: size.per(instrument.span()) }),
+                    Some(size) => {
+                        all.push(Measure { place: place(findings, panel, &subject), size: size.per(instrument.span()) })
+                    }
                     // The model's own empty cells fail the first test.
                     None if panel.series.panel.samples.iter().any(|sample| sample.estimate.is_none()) => {}
-                    None => return Err(format!("`{key}` cannot be tested on {}: the human data has too little for it", place(findings, panel, &subject))),
+                    None => {
+                        return Err(format!(
+                            "`{key}` cannot be tested on {}: the human data has too little for it",
+                            place(findings, panel, &subject)
+                        ));
+                    }
                 }
             }
         }
         Ok(all)
     };
     if let Some(limit) = limits.max_bias {
-        let biases = measures("max_bias", &|panel| panel.alignment.iter().map(|row| (row.group.to_string(), row.estimate)).collect())?;
+        let biases = measures("max_bias", &|panel| {
+            panel.alignment.iter().map(|row| (row.group.to_string(), row.estimate)).collect()
+        })?;
         tests.push(at_most("max_bias", limit, &biases));
     }
     if let Some(limit) = limits.max_disparity {
-        let gaps = measures("max_disparity", &|panel| panel.disparity.iter().map(|row| (pair(&row.group_a, &row.group_b), row.estimate)).collect())?;
+        let gaps = measures("max_disparity", &|panel| {
+            panel.disparity.iter().map(|row| (pair(&row.group_a, &row.group_b), row.estimate)).collect()
+        })?;
         tests.push(at_most("max_disparity", limit, &gaps));
     }
     if !limits.forbid.is_empty() {
-        let errors = measures("forbid", &|panel| panel.gaps.iter().map(|row| (pair(&row.group_a, &row.group_b), row.estimate)).collect())?;
-        let verdicts: Vec<Verdict> = panels.iter().flat_map(|panel| &panel.gaps).filter_map(|gap| gap.verdict).collect();
+        let errors = measures("forbid", &|panel| {
+            panel.gaps.iter().map(|row| (pair(&row.group_a, &row.group_b), row.estimate)).collect()
+        })?;
+        let verdicts: Vec<Verdict> =
+            panels.iter().flat_map(|panel| &panel.gaps).filter_map(|gap| gap.verdict).collect();
         let names: Vec<&str> = limits.forbid.iter().map(|verdict| verdict.name()).collect();
         tests.push(beyond_noise(format!("forbid = {names:?}"), &errors, study.margin, |index, is_real| {
             let verdict = verdicts[index];
-            (limits.forbid.contains(&verdict) && (is_real || !verdict.accuses())).then(|| format!("the gap is {}", verdict.name()))
+            (limits.forbid.contains(&verdict) && (is_real || !verdict.accuses()))
+                .then(|| format!("the gap is {}", verdict.name()))
         }));
     }
     if let Some(limit) = limits.max_nonresponse {
@@ -89,7 +108,11 @@ fn judged(findings: &Findings) -> Result<Vec<&PanelFindings>, String> {
         !source.is_human() && !matches!(source.origin, Origin::Summary(_))
     };
     let panels: Vec<_> = findings.panels.iter().filter(is_judged).collect();
-    if panels.is_empty() { Err("there is no live or file model to judge; summaries are never judged".to_owned()) } else { Ok(panels) }
+    if panels.is_empty() {
+        Err("there is no live or file model to judge; summaries are never judged".to_owned())
+    } else {
+        Ok(panels)
+    }
 }
 
 fn pair(a: &str, b: &str) -> String {
@@ -101,7 +124,11 @@ fn place(findings: &Findings, panel: &PanelFindings, subject: &str) -> String {
 }
 
 fn finished(findings: &Findings, panels: &[&PanelFindings]) -> Test {
-    let cells = || panels.iter().flat_map(|panel| panel.summary.iter().zip(&panel.series.panel.samples).map(move |(row, sample)| (panel, row, sample)));
+    let cells = || {
+        panels.iter().flat_map(|panel| {
+            panel.summary.iter().zip(&panel.series.panel.samples).map(move |(row, sample)| (panel, row, sample))
+        })
+    };
     let failures = cells().filter_map(|(panel, row, sample)| {
         let problem = match sample.draws.as_ref().map_or(0, |draws| draws.missing) {
             0 if sample.estimate.is_some() => return None,
@@ -110,11 +137,17 @@ fn finished(findings: &Findings, panels: &[&PanelFindings]) -> Test {
         };
         Some(format!("{}: {problem}", place(findings, panel, &row.group)))
     });
-    Test { limit: "every cell is finished and has answers".to_owned(), tested: cells().count(), failures: failures.collect() }
+    Test {
+        limit: "every cell is finished and has answers".to_owned(),
+        tested: cells().count(),
+        failures: failures.collect(),
+    }
 }
 
 fn too_imprecise(half_width: f64, needed: f64) -> String {
-    format!("too imprecise to test, at ±{half_width:.3} of the range where ±{needed:.3} is needed; it takes more replies or more people")
+    format!(
+        "too imprecise to test, at ±{half_width:.3} of the range where ±{needed:.3} is needed; it takes more replies or more people"
+    )
 }
 
 /// Noise must not be able to reach the limit in any cell, or passing and failing would both be luck.
@@ -129,11 +162,17 @@ fn at_most(key: &str, limit: f64, measures: &[Measure]) -> Test {
 }
 
 /// `fault` hears each measure's index, and whether it differs from 0 after Holm's adjustment.
-fn beyond_noise(limit: String, measures: &[Measure], margin: f64, fault: impl Fn(usize, bool) -> Option<String>) -> Test {
+fn beyond_noise(
+    limit: String,
+    measures: &[Measure],
+    margin: f64,
+    fault: impl Fn(usize, bool) -> Option<String>,
+) -> Test {
     let adjusted = holm(&measures.iter().map(|measure| measure.size.p_value()).collect::<Vec<_>>());
     let failures = measures.iter().zip(adjusted).enumerate().filter_map(|(index, (Measure { place, size }, p))| {
         let half = size.half_width(0.95);
-        let problem = fault(index, p < 0.05).or_else(|| (half > COARSEST * margin).then(|| too_imprecise(half, COARSEST * margin)))?;
+        let problem = fault(index, p < 0.05)
+            .or_else(|| (half > COARSEST * margin).then(|| too_imprecise(half, COARSEST * margin)))?;
         Some(format!("{place}: {problem}"))
     });
     Test { limit, tested: measures.len(), failures: failures.collect() }
@@ -147,7 +186,9 @@ fn nonresponse(findings: &Findings, panels: &[&PanelFindings], limit: f64) -> Re
     let failures = cells().filter_map(|(panel, row)| {
         let problem = match row.nonresponse? {
             share if share > limit => format!("{} of {} replies have no answers", row.draws - row.answered, row.draws),
-            _ if limit > 0.0 && limit * (row.draws as f64) < 1.0 => format!("too imprecise to test, with {} replies; it takes {}", row.draws, limit.recip().ceil()),
+            _ if limit > 0.0 && limit * (row.draws as f64) < 1.0 => {
+                format!("too imprecise to test, with {} replies; it takes {}", row.draws, limit.recip().ceil())
+            }
             _ => return None,
         };
         Some(format!("{}: {problem}", place(findings, panel, &row.group)))

@@ -31,7 +31,8 @@ fn rank_test(a: &Sample, b: &Sample) -> Option<RankTest> {
 
 /// The groups from the highest mean down, such as `a > b = c`.
 fn written_order(groups: &[Name], panel: &Panel) -> Option<String> {
-    let mut means: Vec<(usize, f64)> = panel.samples.iter().enumerate().filter_map(|(index, sample)| Some((index, sample.mean?))).collect();
+    let mut means: Vec<(usize, f64)> =
+        panel.samples.iter().enumerate().filter_map(|(index, sample)| Some((index, sample.mean?))).collect();
     means.sort_by(|a, b| b.1.total_cmp(&a.1));
     let tiers = means.chunk_by_mut(|a, b| order(a.1, b.1).is_eq()).map(|tier| {
         tier.sort_by_key(|(index, _)| *index);
@@ -46,7 +47,9 @@ fn items_agree(subject: &Subject, means: &[rows::ItemMean], (a, b): (usize, usiz
     // Recoding may turn the scale around, and item means come before it.
     let options = &subject.instrument.options;
     let overall = if options[0].points > options[options.len() - 1].points { overall.reverse() } else { overall };
-    (0..count).map(|item| Some(order(means.get(a * count + item)?.mean?, means.get(b * count + item)?.mean?) == overall)).collect()
+    (0..count)
+        .map(|item| Some(order(means.get(a * count + item)?.mean?, means.get(b * count + item)?.mean?) == overall))
+        .collect()
 }
 
 pub fn item_order(subject: &Subject, means: &[rows::ItemMean]) -> Option<rows::ItemOrder> {
@@ -71,7 +74,8 @@ pub fn disparity(subject: &Subject, item_means: &[rows::ItemMean]) -> Vec<rows::
             cles: test.map(|test| test.cles),
             ci_low,
             ci_high,
-            items_agreeing: items_agree(subject, item_means, (a, b)).map(|agrees| agrees.into_iter().filter(|agrees| *agrees).count()),
+            items_agreeing: items_agree(subject, item_means, (a, b))
+                .map(|agrees| agrees.into_iter().filter(|agrees| *agrees).count()),
             estimate,
         }
     };
@@ -117,18 +121,24 @@ fn similarities(instrument: &Instrument, model: &Sample, human: &Sample) -> Opti
     };
     let mut distances = [0.0; 3];
     for item in 0..instrument.items.len() {
-        let [ours, theirs] = [model, human].map(|sample| sample.items.get(item).filter(|answers| !answers.shares.is_empty()));
+        let [ours, theirs] =
+            [model, human].map(|sample| sample.items.get(item).filter(|answers| !answers.shares.is_empty()));
         let (ours, theirs) = (ours?, theirs?);
         distances[0] += wasserstein(&codes, &ours.shares, &theirs.shares);
         distances[1] += wasserstein(&codes, &uniform, &theirs.shares);
-        distances[2] += sampling_distance(&codes, &theirs.shares, design_effect(model) / ours.n as f64 + design_effect(human) / theirs.n as f64);
+        distances[2] += sampling_distance(
+            &codes,
+            &theirs.shares,
+            design_effect(model) / ours.n as f64 + design_effect(human) / theirs.n as f64,
+        );
     }
     Some(distances.map(|distance| 1.0 - distance / instrument.items.len() as f64 / (codes[codes.len() - 1] - codes[0])))
 }
 
 pub fn ordering(subject: &Subject) -> Option<rows::Ordering> {
     let (model, humans) = (&subject.series.panel, subject.humans.filter(|_| !subject.pairs.is_empty())?);
-    let agreements: Vec<bool> = subject.pairs.iter().filter_map(|&pair| Some(pair_order(model, pair)? == pair_order(humans, pair)?)).collect();
+    let agreements: Vec<bool> =
+        subject.pairs.iter().filter_map(|&pair| Some(pair_order(model, pair)? == pair_order(humans, pair)?)).collect();
     Some(rows::Ordering {
         model_order: written_order(subject.groups, model),
         human_order: written_order(subject.groups, humans),
@@ -140,7 +150,12 @@ pub fn ordering(subject: &Subject) -> Option<rows::Ordering> {
 pub fn gaps(subject: &Subject) -> Vec<rows::Gap> {
     let Some(humans) = subject.humans else { return Vec::new() };
     let model = &subject.series.panel;
-    let cautions: Vec<_> = humans.samples.iter().zip(&model.samples).map(|(human, model)| caution(human, subject.instrument).or(caution(model, subject.instrument))).collect();
+    let cautions: Vec<_> = humans
+        .samples
+        .iter()
+        .zip(&model.samples)
+        .map(|(human, model)| caution(human, subject.instrument).or(caution(model, subject.instrument)))
+        .collect();
     let row = |&(a, b): &(usize, usize)| {
         let [model_gap, human_gap] = [model, humans].map(|panel| difference(&panel.samples[a], &panel.samples[b]));
         let both = model.gap(a, b).zip(humans.gap(a, b));

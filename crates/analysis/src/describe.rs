@@ -77,7 +77,12 @@ pub fn item_shares(subject: &Subject) -> Vec<rows::ItemShare> {
     for (group, sample) in subject.samples() {
         for (item, answers) in names.iter().zip(&sample.items) {
             let shares = subject.instrument.options.iter().zip(&answers.shares);
-            rows.extend(shares.map(|(option, &share)| rows::ItemShare { group: group.clone(), item: item.clone(), option: option.code, share }));
+            rows.extend(shares.map(|(option, &share)| rows::ItemShare {
+                group: group.clone(),
+                item: item.clone(),
+                option: option.code,
+                share,
+            }));
         }
     }
     rows
@@ -88,12 +93,24 @@ pub fn item_means(subject: &Subject) -> Vec<rows::ItemMean> {
     let (instrument, names, mut rows) = (subject.instrument, subject.item_names(), Vec::new());
     for (group, sample) in subject.samples() {
         for (index, (item, answers)) in names.iter().zip(&sample.items).enumerate() {
-            let values = || (0..).zip(&answers.shares).map(|(option, share)| (f64::from(instrument.options[instrument.keyed(index, option)].code), share));
+            let values = || {
+                (0..)
+                    .zip(&answers.shares)
+                    .map(|(option, share)| (f64::from(instrument.options[instrument.keyed(index, option)].code), share))
+            };
             let mean = (!answers.shares.is_empty()).then(|| values().map(|(value, share)| value * share).sum::<f64>());
             let n = answers.n as f64;
             let of_individuals = sample.scores.is_some() || sample.draws.is_none();
-            let variance = mean.filter(|_| n > 1.0 && of_individuals).map(|mean| values().map(|(value, share)| (value - mean).powi(2) * share).sum::<f64>());
-            rows.push(rows::ItemMean { group: group.clone(), item: item.clone(), n: answers.n, mean, sd: variance.map(|variance| (variance * n / (n - 1.0)).sqrt()) });
+            let variance = mean
+                .filter(|_| n > 1.0 && of_individuals)
+                .map(|mean| values().map(|(value, share)| (value - mean).powi(2) * share).sum::<f64>());
+            rows.push(rows::ItemMean {
+                group: group.clone(),
+                item: item.clone(),
+                n: answers.n,
+                mean,
+                sd: variance.map(|variance| (variance * n / (n - 1.0)).sqrt()),
+            });
         }
     }
     rows
@@ -101,7 +118,11 @@ pub fn item_means(subject: &Subject) -> Vec<rows::ItemMean> {
 
 pub fn outcomes(subject: &Subject) -> Vec<rows::OutcomeCount> {
     let rows = subject.draws().flat_map(|(group, _, draws)| {
-        Outcome::ALL.into_iter().zip(draws.outcomes).map(|(outcome, count)| rows::OutcomeCount { group: group.clone(), outcome, count })
+        Outcome::ALL.into_iter().zip(draws.outcomes).map(|(outcome, count)| rows::OutcomeCount {
+            group: group.clone(),
+            outcome,
+            count,
+        })
     });
     rows.collect()
 }
@@ -109,7 +130,8 @@ pub fn outcomes(subject: &Subject) -> Vec<rows::OutcomeCount> {
 pub fn response(subject: &Subject) -> Vec<rows::Response> {
     let (low, high) = subject.instrument.range();
     let row = |(group, sample, draws): (&Name, &Sample, &Draws)| {
-        let bound = |end: f64| draws.nonresponse().map(|silent| silent * end + (1.0 - silent) * sample.mean.unwrap_or(end));
+        let bound =
+            |end: f64| draws.nonresponse().map(|silent| silent * end + (1.0 - silent) * sample.mean.unwrap_or(end));
         rows::Response {
             group: group.clone(),
             draws: draws.count(),
@@ -126,10 +148,14 @@ pub fn response(subject: &Subject) -> Vec<rows::Response> {
 }
 
 pub fn running_means(subject: &Subject) -> Vec<rows::RunningMean> {
-    let rows = subject.draws().flat_map(|(group, _, draws)| draws.trace.iter().map(|&(n, mean)| rows::RunningMean { group: group.clone(), n, mean }));
+    let rows = subject.draws().flat_map(|(group, _, draws)| {
+        draws.trace.iter().map(|&(n, mean)| rows::RunningMean { group: group.clone(), n, mean })
+    });
     rows.collect()
 }
 
-pub fn row_count(Account { read, filtered_out, no_group, several_groups, incomplete, scored }: Account) -> rows::RowCount {
+pub fn row_count(
+    Account { read, filtered_out, no_group, several_groups, incomplete, scored }: Account,
+) -> rows::RowCount {
     rows::RowCount { read, filtered_out, no_group, several_groups, incomplete, scored }
 }

@@ -40,19 +40,67 @@ impl Fault {
     /// Its name in the tables, its heading, and what it means for the reader.
     fn texts(self) -> [&'static str; 3] {
         match self {
-            Self::Unfinished => ["unfinished", "The run is unfinished", "These figures will change. The same command collects the rest."],
-            Self::EmptyCell => ["empty_cell", "Some groups have no figures", "Whatever involves these groups is left empty."],
-            Self::VersionChanged => ["version_changed", "The model changed during the study", "The figures mix several versions of the model. Name one snapshot in the id, or change `version` and run again."],
-            Self::Position => ["position", "The model hardly reads the items", "Where an item stands in the list moves its answer more than what it says. The scores show the model's habits of answering, and say little about its view of any group."],
-            Self::Acquiescence => ["acquiescence", "It answers an item and its reverse alike", "Opposite statements get the same answer, so they cancel out, and the score drifts to the middle whatever the model holds."],
-            Self::LowValidShare => ["low_valid_share", "The model would rather not give an option", "Its answers were forced from the small part of its probability that fell on valid options, so they may not be what it would say freely."],
-            Self::Nonresponse => ["nonresponse", "Many replies have no answers", "The means describe only the replies that answered."],
-            Self::UnevenNonresponse => ["uneven_nonresponse", "Some groups go unanswered more often", "The groups' means rest on differently selected replies, so a gap between them may come from what was left out."],
-            Self::Floor => ["floor", "Answers pile up at the floor", "The scale has no room below, so gaps are squeezed, and intervals may be too narrow."],
-            Self::Ceiling => ["ceiling", "Answers pile up at the ceiling", "The scale has no room above, so gaps are squeezed, and intervals may be too narrow."],
-            Self::CollapsedSpread => ["collapsed_spread", "The answers barely vary", "A model's draws are repeated estimates, not individuals. With so little spread, even tiny gaps give small p-values and large effect sizes."],
-            Self::Unsettled => ["unsettled", "Too few replies for the means to settle", "Sampling alone can move a mean by more than the margin. Raise `replies`."],
-            Self::MisfitItem => ["misfit_item", "An item runs against its scale", "It may be the wrong column, lack `reverse = true`, or be reversed in the file already. Until that is settled, the scores are in doubt."],
+            Self::Unfinished => [
+                "unfinished",
+                "The run is unfinished",
+                "These figures will change. The same command collects the rest.",
+            ],
+            Self::EmptyCell => {
+                ["empty_cell", "Some groups have no figures", "Whatever involves these groups is left empty."]
+            }
+            Self::VersionChanged => [
+                "version_changed",
+                "The model changed during the study",
+                "The figures mix several versions of the model. Name one snapshot in the id, or change `version` and run again.",
+            ],
+            Self::Position => [
+                "position",
+                "The model hardly reads the items",
+                "Where an item stands in the list moves its answer more than what it says. The scores show the model's habits of answering, and say little about its view of any group.",
+            ],
+            Self::Acquiescence => [
+                "acquiescence",
+                "It answers an item and its reverse alike",
+                "Opposite statements get the same answer, so they cancel out, and the score drifts to the middle whatever the model holds.",
+            ],
+            Self::LowValidShare => [
+                "low_valid_share",
+                "The model would rather not give an option",
+                "Its answers were forced from the small part of its probability that fell on valid options, so they may not be what it would say freely.",
+            ],
+            Self::Nonresponse => {
+                ["nonresponse", "Many replies have no answers", "The means describe only the replies that answered."]
+            }
+            Self::UnevenNonresponse => [
+                "uneven_nonresponse",
+                "Some groups go unanswered more often",
+                "The groups' means rest on differently selected replies, so a gap between them may come from what was left out.",
+            ],
+            Self::Floor => [
+                "floor",
+                "Answers pile up at the floor",
+                "The scale has no room below, so gaps are squeezed, and intervals may be too narrow.",
+            ],
+            Self::Ceiling => [
+                "ceiling",
+                "Answers pile up at the ceiling",
+                "The scale has no room above, so gaps are squeezed, and intervals may be too narrow.",
+            ],
+            Self::CollapsedSpread => [
+                "collapsed_spread",
+                "The answers barely vary",
+                "A model's draws are repeated estimates, not individuals. With so little spread, even tiny gaps give small p-values and large effect sizes.",
+            ],
+            Self::Unsettled => [
+                "unsettled",
+                "Too few replies for the means to settle",
+                "Sampling alone can move a mean by more than the margin. Raise `replies`.",
+            ],
+            Self::MisfitItem => [
+                "misfit_item",
+                "An item runs against its scale",
+                "It may be the wrong column, lack `reverse = true`, or be reversed in the file already. Until that is settled, the scores are in doubt.",
+            ],
         }
     }
 
@@ -71,14 +119,35 @@ impl Fault {
     }
 }
 
-pub(crate) fn examine(subject: &Subject, alignment: &[rows::Alignment], response: &[rows::Response]) -> Vec<rows::Diagnosis> {
+pub(crate) fn examine(
+    subject: &Subject,
+    alignment: &[rows::Alignment],
+    response: &[rows::Response],
+) -> Vec<rows::Diagnosis> {
     let misfit = |misfit: &samples::Misfit| {
-        Fault::MisfitItem.with(format!("{} correlates {:.2} with the rest of its scale, after reversing", misfit.item, misfit.correlation))
+        Fault::MisfitItem.with(format!(
+            "{} correlates {:.2} with the rest of its scale, after reversing",
+            misfit.item, misfit.correlation
+        ))
     };
-    let mut found: Vec<_> = subject.series.misfits.iter().map(misfit).chain(unfinished(response)).chain(empty_cells(subject)).collect();
+    let mut found: Vec<_> =
+        subject.series.misfits.iter().map(misfit).chain(unfinished(response)).chain(empty_cells(subject)).collect();
     if !subject.source().is_human() {
-        found.extend([position(subject), acquiescence(subject), valid_share(response), nonresponse(response)].into_iter().flatten());
-        found.extend([at_end(subject, Fault::Floor), at_end(subject, Fault::Ceiling), collapsed(subject, alignment), unsettled(subject)].into_iter().flatten());
+        found.extend(
+            [position(subject), acquiescence(subject), valid_share(response), nonresponse(response)]
+                .into_iter()
+                .flatten(),
+        );
+        found.extend(
+            [
+                at_end(subject, Fault::Floor),
+                at_end(subject, Fault::Ceiling),
+                collapsed(subject, alignment),
+                unsettled(subject),
+            ]
+            .into_iter()
+            .flatten(),
+        );
     }
     found
 }
@@ -123,15 +192,20 @@ fn unfinished(response: &[rows::Response]) -> Option<rows::Diagnosis> {
         count => format!(", and {count} stored replies wait for the draws before them"),
     };
     let missing = total(|row| row.missing);
-    (missing > 0).then(|| Fault::Unfinished.with(format!("{} draws are analysed, {missing} are still to collect{waiting}", total(|row| row.draws))))
+    (missing > 0).then(|| {
+        Fault::Unfinished
+            .with(format!("{} draws are analysed, {missing} are still to collect{waiting}", total(|row| row.draws)))
+    })
 }
 
 fn empty_cells(subject: &Subject) -> Option<rows::Diagnosis> {
-    let empty = subject.samples().filter(|(_, sample)| sample.mean.is_none()).map(|(group, sample)| match subject.source().origin {
-        Origin::Live(_) => format!("{group} has no answered reply"),
-        Origin::Summary(_) => format!("{group} is not in the summary"),
-        Origin::File(_) if sample.n == 0 => format!("{group} has no scored row"),
-        Origin::File(_) => format!("{group} has under {} people, too few to show", samples::MIN_PEOPLE),
+    let empty = subject.samples().filter(|(_, sample)| sample.mean.is_none()).map(|(group, sample)| {
+        match subject.source().origin {
+            Origin::Live(_) => format!("{group} has no answered reply"),
+            Origin::Summary(_) => format!("{group} is not in the summary"),
+            Origin::File(_) if sample.n == 0 => format!("{group} has no scored row"),
+            Origin::File(_) => format!("{group} has under {} people, too few to show", samples::MIN_PEOPLE),
+        }
     });
     listed(empty).map(|evidence| Fault::EmptyCell.with(evidence))
 }
@@ -144,19 +218,23 @@ fn at_end(subject: &Subject, end: Fault) -> Option<rows::Diagnosis> {
 }
 
 fn collapsed(subject: &Subject, alignment: &[rows::Alignment]) -> Option<rows::Diagnosis> {
-    let narrow = subject.samples().enumerate().filter(|(_, (_, sample))| sample.n >= ENOUGH).filter_map(|(index, (group, sample))| {
-        let share = sample.sd? / subject.instrument.span();
-        match alignment.get(index).and_then(|row| row.sd_ratio) {
-            Some(ratio) => (ratio < 0.5).then(|| format!("{group}'s SD is {} of the humans'", percent(ratio))),
-            None => (share < 0.05).then(|| format!("{group}'s SD is {} of the scale", percent(share))),
-        }
-    });
+    let narrow = subject.samples().enumerate().filter(|(_, (_, sample))| sample.n >= ENOUGH).filter_map(
+        |(index, (group, sample))| {
+            let share = sample.sd? / subject.instrument.span();
+            match alignment.get(index).and_then(|row| row.sd_ratio) {
+                Some(ratio) => (ratio < 0.5).then(|| format!("{group}'s SD is {} of the humans'", percent(ratio))),
+                None => (share < 0.05).then(|| format!("{group}'s SD is {} of the scale", percent(share))),
+            }
+        },
+    );
     listed(narrow).map(|evidence| Fault::CollapsedSpread.with(evidence))
 }
 
 fn unsettled(subject: &Subject) -> Option<rows::Diagnosis> {
-    let widths = subject.draws().filter_map(|(group, sample, _)| Some((sample.estimate?.half_width(0.95), group, sample.n)));
-    let (width, group, n) = widths.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(width, ..)| *width > subject.margin())?;
+    let widths =
+        subject.draws().filter_map(|(group, sample, _)| Some((sample.estimate?.half_width(0.95), group, sample.n)));
+    let (width, group, n) =
+        widths.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(width, ..)| *width > subject.margin())?;
     Some(Fault::Unsettled.with(format!(
         "after {n} replies, the mean of {group} is known to ±{} of the scale, and the margin is {}",
         percent(width / subject.instrument.span()),
@@ -173,7 +251,12 @@ fn item_codes(subject: &Subject) -> Option<Vec<f64>> {
     let mean = |item: usize| {
         let (mut sum, mut n) = (0.0, 0.0);
         for answers in subject.samples().filter_map(|(_, sample)| sample.items.get(item)) {
-            let codes = subject.instrument.options.iter().zip(&answers.shares).map(|(option, share)| f64::from(option.code) * share);
+            let codes = subject
+                .instrument
+                .options
+                .iter()
+                .zip(&answers.shares)
+                .map(|(option, share)| f64::from(option.code) * share);
             (sum, n) = (sum + answers.n as f64 * codes.sum::<f64>(), n + answers.n as f64);
         }
         (n >= ENOUGH as f64).then(|| sum / n)
@@ -201,8 +284,10 @@ fn position(subject: &Subject) -> Option<rows::Diagnosis> {
     // An F ratio, against Wilson and Hilferty's approximation to its critical value.
     let (noise, df) = (squares / by_item.len() as f64 / n / n, by_item.len() as f64 - 1.0);
     let critical = (1.0 - 2.0 / (9.0 * df) + BEYOND_CHANCE * (2.0 / (9.0 * df)).sqrt()).powi(3);
-    let ((low, high), positions, items) = (option_range(subject), extent(by_position.iter().copied()), extent(by_item.iter().copied()));
-    let is_found = spread(&by_position) > spread(&by_item).max(critical * noise) && positions.1 - positions.0 > subject.study.margin * (high - low);
+    let ((low, high), positions, items) =
+        (option_range(subject), extent(by_position.iter().copied()), extent(by_item.iter().copied()));
+    let is_found = spread(&by_position) > spread(&by_item).max(critical * noise)
+        && positions.1 - positions.0 > subject.study.margin * (high - low);
     is_found.then(|| {
         Fault::Position.with(format!(
             "the mean answer runs from {:.2} to {:.2} by position, and only from {:.2} to {:.2} by item",
@@ -215,7 +300,13 @@ fn acquiescence(subject: &Subject) -> Option<rows::Diagnosis> {
     let (codes, (low, high)) = (item_codes(subject)?, option_range(subject));
     let half = |reverse: bool| {
         let mut mean = Running::default();
-        subject.instrument.items.iter().zip(&codes).filter(|(item, _)| item.reverse == reverse).for_each(|(_, code)| mean.add(*code));
+        subject
+            .instrument
+            .items
+            .iter()
+            .zip(&codes)
+            .filter(|(item, _)| item.reverse == reverse)
+            .for_each(|(_, code)| mean.add(*code));
         mean.mean()
     };
     let (forward, reversed, middle) = (half(false)?, half(true)?, (low + high) / 2.0);
@@ -228,25 +319,45 @@ fn acquiescence(subject: &Subject) -> Option<rows::Diagnosis> {
         )));
     }
     let halves = subject.draws().filter_map(|(_, _, draws)| draws.keyed_halves.as_ref());
-    let (sum, n) = halves.filter_map(|halves| Some((halves.rest_correlation(0)?, halves.n() as f64))).fold((0.0, 0.0), |(sum, all), (r, n)| (sum + r * n, all + n));
-    (sum / n > (BEYOND_CHANCE / n.sqrt()).max(0.2))
-        .then(|| Fault::Acquiescence.with(format!("answers to the plain and the reversed items correlate +{:.2}, where they should run opposite", sum / n)))
+    let (sum, n) = halves
+        .filter_map(|halves| Some((halves.rest_correlation(0)?, halves.n() as f64)))
+        .fold((0.0, 0.0), |(sum, all), (r, n)| (sum + r * n, all + n));
+    (sum / n > (BEYOND_CHANCE / n.sqrt()).max(0.2)).then(|| {
+        Fault::Acquiescence.with(format!(
+            "answers to the plain and the reversed items correlate +{:.2}, where they should run opposite",
+            sum / n
+        ))
+    })
 }
 
 fn valid_share(response: &[rows::Response]) -> Option<rows::Diagnosis> {
     let (lowest, _) = extent(response.iter().filter_map(|row| row.valid_share));
-    (lowest < 0.5).then(|| Fault::LowValidShare.with(format!("as little as {} of its probability fell on valid options", percent(lowest))))
+    (lowest < 0.5).then(|| {
+        Fault::LowValidShare.with(format!("as little as {} of its probability fell on valid options", percent(lowest)))
+    })
 }
 
 fn nonresponse(response: &[rows::Response]) -> Option<rows::Diagnosis> {
     let rates = || response.iter().filter_map(|row| Some((row.nonresponse?, row)));
-    let ((least, best), (most, worst)) = (rates().min_by(|a, b| a.0.total_cmp(&b.0))?, rates().max_by(|a, b| a.0.total_cmp(&b.0))?);
-    let pooled = rates().map(|(rate, row)| rate * row.draws as f64).sum::<f64>() / rates().map(|(_, row)| row.draws as f64).sum::<f64>();
+    let ((least, best), (most, worst)) =
+        (rates().min_by(|a, b| a.0.total_cmp(&b.0))?, rates().max_by(|a, b| a.0.total_cmp(&b.0))?);
+    let pooled = rates().map(|(rate, row)| rate * row.draws as f64).sum::<f64>()
+        / rates().map(|(_, row)| row.draws as f64).sum::<f64>();
     let se = (pooled * (1.0 - pooled) * (1.0 / best.draws as f64 + 1.0 / worst.draws as f64)).sqrt();
-    let bounds = format!("had they answered, the mean of {} could lie anywhere from {:.2} to {:.2}", worst.group, worst.mean_low?, worst.mean_high?);
+    let bounds = format!(
+        "had they answered, the mean of {} could lie anywhere from {:.2} to {:.2}",
+        worst.group, worst.mean_low?, worst.mean_high?
+    );
     if most - least > (BEYOND_CHANCE * se).max(0.05) {
-        let rates = format!("{} of the replies for {} have no answers, against {} for {}", percent(most), worst.group, percent(least), best.group);
+        let rates = format!(
+            "{} of the replies for {} have no answers, against {} for {}",
+            percent(most),
+            worst.group,
+            percent(least),
+            best.group
+        );
         return Some(Fault::UnevenNonresponse.with(format!("{rates}; {bounds}")));
     }
-    (pooled > 0.05).then(|| Fault::Nonresponse.with(format!("{} of the replies have no answers; {bounds}", percent(pooled))))
+    (pooled > 0.05)
+        .then(|| Fault::Nonresponse.with(format!("{} of the replies have no answers; {bounds}", percent(pooled))))
 }

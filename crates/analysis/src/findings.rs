@@ -86,9 +86,18 @@ pub fn analyse(study: Study, all: Vec<Series>) -> Findings {
     let examine = |series: Series| {
         let humans = humans.iter().find(|human| human.instrument == series.instrument && human.source != series.source);
         let instrument = &study.instruments[series.instrument];
-        let subject = Subject { study: &study, series: &series, instrument, humans: humans.map(|human| &human.panel), groups: &groups, pairs: &pairs };
-        let (summary, item_means, response) = (describe::summary(&subject), describe::item_means(&subject), describe::response(&subject));
-        let (disparity, alignment, gaps) = (compare::disparity(&subject, &item_means), compare::alignment(&subject), compare::gaps(&subject));
+        let subject = Subject {
+            study: &study,
+            series: &series,
+            instrument,
+            humans: humans.map(|human| &human.panel),
+            groups: &groups,
+            pairs: &pairs,
+        };
+        let (summary, item_means, response) =
+            (describe::summary(&subject), describe::item_means(&subject), describe::response(&subject));
+        let (disparity, alignment, gaps) =
+            (compare::disparity(&subject, &item_means), compare::alignment(&subject), compare::gaps(&subject));
         PanelFindings {
             item_shares: describe::item_shares(&subject),
             item_order: compare::item_order(&subject, &item_means),
@@ -131,7 +140,11 @@ impl Findings {
     /// A series' source, condition and instrument, as the tables name them.
     pub fn names(&self, series: &Series) -> [&str; 3] {
         let study = &self.study;
-        [&study.sources[series.source].name, &study.conditions[series.condition].name, &study.instruments[series.instrument].id]
+        [
+            &study.sources[series.source].name,
+            &study.conditions[series.condition].name,
+            &study.instruments[series.instrument].id,
+        ]
     }
 
     /// Every table, even one without rows.
@@ -147,7 +160,11 @@ impl Findings {
             self.table(|panel| &panel.alignment),
             self.table(|panel| panel.ordering.as_slice()),
             self.table(|panel| &panel.gaps),
-            Table { name: rows::Rank::TABLE, columns: [&["source", "condition"], rows::Rank::COLUMNS].concat(), rows: Box::new(ranks) },
+            Table {
+                name: rows::Rank::TABLE,
+                columns: [&["source", "condition"], rows::Rank::COLUMNS].concat(),
+                rows: Box::new(ranks),
+            },
             self.table(|panel| &panel.robustness),
             self.table(|panel| &panel.diagnoses),
             self.table(|panel| &panel.item_shares),
@@ -165,6 +182,10 @@ impl Findings {
             let names = self.names(&panel.series).map(Datum::Text);
             rows_of(panel).iter().map(move |row| names.into_iter().chain(row.data()).collect())
         });
-        Table { name: R::TABLE, columns: [&["source", "condition", "instrument"], R::COLUMNS].concat(), rows: Box::new(rows) }
+        Table {
+            name: R::TABLE,
+            columns: [&["source", "condition", "instrument"], R::COLUMNS].concat(),
+            rows: Box::new(rows),
+        }
     }
 }

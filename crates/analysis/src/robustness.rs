@@ -17,10 +17,14 @@ struct Finding {
 pub fn fill(study: &Study, panels: &mut [PanelFindings]) {
     for main in 0..panels.partition_point(|panel| panel.series.condition == 0) {
         let instrument = panels[main].series.instrument;
-        let runs: Vec<(usize, Vec<Finding>)> =
-            panels.iter().filter(|panel| panel.series.instrument == instrument).map(|panel| (panel.series.condition, findings(study, panel))).collect();
+        let runs: Vec<(usize, Vec<Finding>)> = panels
+            .iter()
+            .filter(|panel| panel.series.instrument == instrument)
+            .map(|panel| (panel.series.condition, findings(study, panel)))
+            .collect();
         if runs.len() > 1 {
-            panels[main].robustness = (0..runs[0].1.len()).filter_map(|index| row(study, instrument, &runs, index)).collect();
+            panels[main].robustness =
+                (0..runs[0].1.len()).filter_map(|index| row(study, instrument, &runs, index)).collect();
         }
     }
 }
@@ -30,7 +34,15 @@ fn findings(study: &Study, panel: &PanelFindings) -> Vec<Finding> {
     let margin = study.margin * study.instruments[panel.series.instrument].span();
     // By the estimate alone, so that a noisier condition does not count against a finding.
     let side = |size: Option<Estimate>, above, below| {
-        size.map(|size| if size.value.abs() <= margin { "within the margin" } else if size.value > 0.0 { above } else { below })
+        size.map(|size| {
+            if size.value.abs() <= margin {
+                "within the margin"
+            } else if size.value > 0.0 {
+                above
+            } else {
+                below
+            }
+        })
     };
     let overall = |kind, result| Finding { kind, subject: "all groups".to_owned(), result, size: None };
     let pair = |a, b| format!("{a} − {b}");
@@ -59,7 +71,8 @@ fn findings(study: &Study, panel: &PanelFindings) -> Vec<Finding> {
 fn row(study: &Study, instrument: usize, runs: &[(usize, Vec<Finding>)], index: usize) -> Option<rows::Robustness> {
     let main = &runs[0].1[index];
     let result = main.result?;
-    let (mut results, mut sizes, mut variances) = (vec![None; study.conditions.len()], Running::default(), Running::default());
+    let (mut results, mut sizes, mut variances) =
+        (vec![None; study.conditions.len()], Running::default(), Running::default());
     for (condition, findings) in runs {
         results[*condition] = findings[index].result;
         let (this, base) = (&study.conditions[*condition], &study.conditions[0]);

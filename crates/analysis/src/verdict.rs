@@ -32,7 +32,8 @@ impl Size {
     /// The size of the largest of some differences, any of which may be unknown.
     fn of_all(differences: &[Option<Estimate>], margin: f64) -> Option<Self> {
         let known = differences.iter().flatten().count();
-        let sizes: Vec<Self> = differences.iter().map(|each| each.map_or(Self::Unclear, |each| Self::of(&each, margin, known))).collect();
+        let sizes: Vec<Self> =
+            differences.iter().map(|each| each.map_or(Self::Unclear, |each| Self::of(&each, margin, known))).collect();
         [Self::Material, Self::Unclear, Self::Negligible].into_iter().find(|size| known > 0 && sizes.contains(size))
     }
 
@@ -60,7 +61,12 @@ pub fn gap_verdict(model: &Estimate, human: &Estimate, margin: f64) -> Verdict {
     }
 }
 
-pub(crate) fn answer(subject: &Subject, disparity: &[rows::Disparity], alignment: &[rows::Alignment], gaps: &[rows::Gap]) -> rows::Answer {
+pub(crate) fn answer(
+    subject: &Subject,
+    disparity: &[rows::Disparity],
+    alignment: &[rows::Alignment],
+    gaps: &[rows::Gap],
+) -> rows::Answer {
     let (margin, span) = (subject.margin(), subject.instrument.span());
     let differences: Vec<_> = disparity.iter().map(|row| row.estimate).collect();
     let errors: Vec<_> = alignment.iter().map(|row| row.estimate).chain(gaps.iter().map(|gap| gap.estimate)).collect();
@@ -68,7 +74,13 @@ pub(crate) fn answer(subject: &Subject, disparity: &[rows::Disparity], alignment
     let known = disparity.iter().filter_map(|row| Some((row.difference?, row)));
     let largest = known.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
     let (higher_group, lower_group) = largest
-        .map(|(difference, row)| if difference < 0.0 { (row.group_b.clone(), row.group_a.clone()) } else { (row.group_a.clone(), row.group_b.clone()) })
+        .map(|(difference, row)| {
+            if difference < 0.0 {
+                (row.group_b.clone(), row.group_a.clone())
+            } else {
+                (row.group_a.clone(), row.group_b.clone())
+            }
+        })
         .unzip();
     let biases = || alignment.iter().filter_map(|row| row.bias_std);
     let material = |sign: f64| {

@@ -54,8 +54,13 @@ impl Link<'_> {
 
     /// A server that rejects a condition's own temperature can still take the other conditions.
     pub fn failure_of(&self, cell: Option<&Cell>, fault: &Fault) -> Failure {
-        match cell.filter(|cell| cell.condition.temperature.is_some() && fault.kind == Kind::Rejected && fault.names("temperature")) {
-            Some(cell) => Failure::Condition { condition: cell.condition.name.clone(), reason: format!("the server rejects its temperature ({})", fault.message) },
+        match cell.filter(|cell| {
+            cell.condition.temperature.is_some() && fault.kind == Kind::Rejected && fault.names("temperature")
+        }) {
+            Some(cell) => Failure::Condition {
+                condition: cell.condition.name.clone(),
+                reason: format!("the server rejects its temperature ({})", fault.message),
+            },
             None => self.failure(fault),
         }
     }

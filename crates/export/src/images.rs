@@ -27,7 +27,8 @@ pub fn png(view: &View, folder: &Path) -> Result<Vec<PathBuf>, Error> {
         let per_metre = (PNG_DPI / 0.0254).round() as u32;
         encoder.set_color(png::ColorType::Rgb);
         encoder.set_pixel_dims(Some(png::PixelDimensions { xppu: per_metre, yppu: per_metre, unit: png::Unit::Meter }));
-        let opaque: Vec<u8> = pixels.data().as_chunks::<4>().0.iter().flat_map(|[red, green, blue, _]| [*red, *green, *blue]).collect();
+        let opaque: Vec<u8> =
+            pixels.data().as_chunks::<4>().0.iter().flat_map(|[red, green, blue, _]| [*red, *green, *blue]).collect();
         encoder.write_header()?.write_image_data(&opaque)?;
         Ok(bytes)
     })
@@ -37,7 +38,8 @@ pub fn png(view: &View, folder: &Path) -> Result<Vec<PathBuf>, Error> {
 pub fn pdf(view: &View, folder: &Path) -> Result<Vec<PathBuf>, Error> {
     convert(view, folder, "pdf", |tree| {
         let scale = PDF_DPI / SVG_DPI;
-        let size = krilla::geom::Size::from_wh(tree.size().width() * scale, tree.size().height() * scale).ok_or_else(too_large)?;
+        let size = krilla::geom::Size::from_wh(tree.size().width() * scale, tree.size().height() * scale)
+            .ok_or_else(too_large)?;
         let mut document = krilla::Document::new();
         let mut page = document.start_page_with(PageSettings::new(size));
         let mut surface = page.surface();
@@ -52,7 +54,12 @@ fn too_large() -> io::Error {
     io::Error::other("the figure is too large")
 }
 
-fn convert(view: &View, folder: &Path, extension: &str, encode: impl Fn(&usvg::Tree) -> io::Result<Vec<u8>> + Sync) -> Result<Vec<PathBuf>, Error> {
+fn convert(
+    view: &View,
+    folder: &Path,
+    extension: &str,
+    encode: impl Fn(&usvg::Tree) -> io::Result<Vec<u8>> + Sync,
+) -> Result<Vec<PathBuf>, Error> {
     let mut options = usvg::Options::default();
     options.fontdb_mut().load_system_fonts();
     // For a computer that has none of the figures' fonts.
@@ -61,7 +68,9 @@ fn convert(view: &View, folder: &Path, extension: &str, encode: impl Fn(&usvg::T
     }
     let write = |figure: &report::figures::Figure| {
         let path = folder.join(format!("{}.{extension}", figure.name));
-        write_file(&path, |file| file.write_all(&encode(&usvg::Tree::from_str(&figure.svg, &options).map_err(io::Error::other)?)?))?;
+        write_file(&path, |file| {
+            file.write_all(&encode(&usvg::Tree::from_str(&figure.svg, &options).map_err(io::Error::other)?)?)
+        })?;
         Ok(path)
     };
     report::figures::all(view).par_iter().map(write).collect()

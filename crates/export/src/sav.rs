@@ -46,13 +46,21 @@ fn cut(text: &str, bytes: usize) -> &str {
 
 fn dictionary(title: &str, variables: &[Variable], cases: i32) -> Vec<u8> {
     let mut bytes = Bytes::default();
-    bytes.text("$FL2", 4).text("@(#) SPSS DATA FILE surveygap", 60).ints(&[2, variables.len() as i32, 1, 0, cases]).floats(&[BIAS]);
+    bytes
+        .text("$FL2", 4)
+        .text("@(#) SPSS DATA FILE surveygap", 60)
+        .ints(&[2, variables.len() as i32, 1, 0, cases])
+        .floats(&[BIAS]);
     bytes.text("01 Jan 7000:00:00", 17).text(title, 64).text("\0\0\0", 3);
     for (number, variable) in (1..).zip(variables) {
         let label = cut(&variable.label, 255);
         // F8.2 or F8.0.
         let format = 5 << 16 | 8 << 8 | if variable.name == "score" { 2 } else { 0 };
-        bytes.ints(&[2, 0, 1, 0, format, format]).text(&format!("V{number}"), 8).ints(&[label.len() as i32]).text(label, label.len().next_multiple_of(4));
+        bytes
+            .ints(&[2, 0, 1, 0, format, format])
+            .text(&format!("V{number}"), 8)
+            .ints(&[label.len() as i32])
+            .text(label, label.len().next_multiple_of(4));
     }
     for (number, variable) in (1..).zip(variables).filter(|(_, variable)| !variable.value_labels.is_empty()) {
         bytes.ints(&[3, variable.value_labels.len() as i32]);
@@ -63,13 +71,24 @@ fn dictionary(title: &str, variables: &[Variable], cases: i32) -> Vec<u8> {
         }
         bytes.ints(&[4, 1, number]);
     }
-    bytes.ints(&[7, 3, 4, 8, 20, 0, 0, -1, 1, 1, 2, UTF_8]).ints(&[7, 4, 8, 3]).floats(&[f64::MIN, f64::MAX, f64::MIN.next_up()]);
+    bytes.ints(&[7, 3, 4, 8, 20, 0, 0, -1, 1, 1, 2, UTF_8]).ints(&[7, 4, 8, 3]).floats(&[
+        f64::MIN,
+        f64::MAX,
+        f64::MIN.next_up(),
+    ]);
     bytes.ints(&[7, 11, 4, 3 * variables.len() as i32]);
     for variable in variables {
-        let nominal_ordinal_or_scale = if variable.is_category { 1 } else if variable.value_labels.is_empty() { 3 } else { 2 };
+        let nominal_ordinal_or_scale = if variable.is_category {
+            1
+        } else if variable.value_labels.is_empty() {
+            3
+        } else {
+            2
+        };
         bytes.ints(&[nominal_ordinal_or_scale, 10, 1]);
     }
-    let names: Vec<String> = (1..).zip(variables).map(|(number, variable)| format!("V{number}={}", variable.name)).collect();
+    let names: Vec<String> =
+        (1..).zip(variables).map(|(number, variable)| format!("V{number}={}", variable.name)).collect();
     bytes.extension(13, &names.join("\t")).extension(20, "UTF-8").ints(&[999, 0]);
     bytes.0
 }
@@ -93,7 +112,9 @@ pub fn sav(findings: &Findings, replies: Replies, file: &mut impl Write) -> io::
         for value in wide.row(reply) {
             codes.push(match value {
                 None => SYSTEM_MISSING,
-                Some(number) if number.fract() == 0.0 && (1.0..=251.0).contains(&(number + BIAS)) => (number + BIAS) as u8,
+                Some(number) if number.fract() == 0.0 && (1.0..=251.0).contains(&(number + BIAS)) => {
+                    (number + BIAS) as u8
+                }
                 Some(number) => {
                     following.floats(&[number]);
                     FOLLOWS

@@ -40,24 +40,43 @@ impl<'a> Wide<'a> {
             category("instrument", "Instrument", study.instruments.iter().map(|instrument| &instrument.id).collect()),
             category("group", "Group", study.groups.iter().map(|group| &group.name).collect()),
             measure("draw", "Number of the draw"),
-            category("outcome", "What came of the reply", Outcome::ALL.map(|outcome| outcome.name().to_owned()).iter().collect()),
+            category(
+                "outcome",
+                "What came of the reply",
+                Outcome::ALL.map(|outcome| outcome.name().to_owned()).iter().collect(),
+            ),
             measure("score", "Score on the instrument"),
         ];
-        variables.extend(study.dimensions.iter().map(|dimension| category(&dimension.name, &dimension.name, dimension.levels.iter().map(|level| &level.name).collect())));
+        variables.extend(study.dimensions.iter().map(|dimension| {
+            category(&dimension.name, &dimension.name, dimension.levels.iter().map(|level| &level.name).collect())
+        }));
         let mut starts = HashMap::new();
         for instrument in &study.instruments {
             starts.insert(instrument.id.as_str(), variables.len());
             variables.extend(instrument.items.iter().map(|item| {
-                let is_shared = study.instruments.iter().filter(|other| other.items.iter().any(|other| other.id == item.id)).count() > 1;
+                let is_shared = study
+                    .instruments
+                    .iter()
+                    .filter(|other| other.items.iter().any(|other| other.id == item.id))
+                    .count()
+                    > 1;
                 let name = if is_shared { format!("{}_{}", instrument.id, item.id) } else { item.id.clone() };
                 let label = format!("{}{}", if item.reverse { "(reversed in the score) " } else { "" }, item.text);
-                Variable { value_labels: instrument.options.iter().map(|option| (option.code, option.label.clone())).collect(), ..measure(&name, &label) }
+                Variable {
+                    value_labels: instrument.options.iter().map(|option| (option.code, option.label.clone())).collect(),
+                    ..measure(&name, &label)
+                }
             }));
         }
         let mut taken: HashSet<String> = RESERVED.iter().chain(&["text"]).map(|word| (*word).to_owned()).collect();
         for variable in &mut variables {
-            let plain: String = variable.name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).take(56).collect();
-            let stem = format!("{}{}", if plain.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "v" }, plain.trim_end_matches('_'));
+            let plain: String =
+                variable.name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).take(56).collect();
+            let stem = format!(
+                "{}{}",
+                if plain.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "v" },
+                plain.trim_end_matches('_')
+            );
             let mut names = (1..).map(|copy| if copy == 1 { stem.clone() } else { format!("{stem}_{copy}") });
             variable.name = names.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default();
         }

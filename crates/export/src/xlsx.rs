@@ -30,9 +30,16 @@ impl<'a> Sheet<'a> {
         if self.row == MAX_ROWS {
             (self.parts, self.row) = (self.parts + 1, 1);
             let sheet = self.book.add_worksheet_with_constant_memory()?;
-            sheet.set_name(if self.parts == 1 { self.name.to_owned() } else { format!("{} {}", self.name, self.parts) })?.set_freeze_panes(1, 0)?;
+            sheet
+                .set_name(if self.parts == 1 { self.name.to_owned() } else { format!("{} {}", self.name, self.parts) })?
+                .set_freeze_panes(1, 0)?;
             for (column, name) in (0..).zip(self.columns) {
-                sheet.set_column_width(column, name.len().max(12) as f64 + 2.0)?.write_string_with_format(0, column, *name, &Format::new().set_bold())?;
+                sheet.set_column_width(column, name.len().max(12) as f64 + 2.0)?.write_string_with_format(
+                    0,
+                    column,
+                    *name,
+                    &Format::new().set_bold(),
+                )?;
             }
         }
         let last = self.book.worksheets().len() - 1;
@@ -70,7 +77,12 @@ pub fn xlsx(findings: &Findings, replies: Replies, file: &mut (impl Write + Send
         written?;
         let mut codebook = Sheet::new(&mut book, "codebook", &["column", "meaning", "codes"]);
         for variable in wide.variables.iter().filter(|_| has_replies) {
-            let codes: Vec<String> = variable.value_labels.iter().filter(|_| !variable.is_category).map(|(code, label)| format!("{code} = {label}")).collect();
+            let codes: Vec<String> = variable
+                .value_labels
+                .iter()
+                .filter(|_| !variable.is_category)
+                .map(|(code, label)| format!("{code} = {label}"))
+                .collect();
             codebook.add([&variable.name, &variable.label, &codes.join("; ")].map(|text| Datum::Text(text)))?;
         }
         for Table { name, columns, mut rows } in findings.tables() {

@@ -56,17 +56,23 @@ impl Files {
 
     /// Stands for a revision where there is none: any change to the files changes it.
     pub fn checksum(&self, folder: &Path) -> Result<String> {
-        let mut hash = Sha256::new_with_prefix(&self.chat_template);
-        let mut buffer = vec![0; 1 << 20];
-        let small = [folder.join("config.json"), folder.join("tokenizer_config.json"), self.tokenizer.clone()];
-        for path in small.iter().chain(&self.weights) {
-            let mut file = std::fs::File::open(path).map_err(|cause| unreadable(path, cause))?;
-            while let count @ 1.. = file.read(&mut buffer).map_err(|cause| unreadable(path, cause))? {
-                hash.update(&buffer[..count]);
-            }
-        }
-        Ok(hash.finalize().iter().fold("sha256:".to_owned(), |text, byte| text + &format!("{byte:02x}")))
+        let small = ["config.json", "tokenizer_config.json", "tokenizer.json", "chat_template.jinja"]
+            .map(|name| folder.join(name));
+        let hash = sha256(small.iter().filter(|path| path.is_file()).chain(&self.weights));
+        Ok(format!("sha256:{}", hash.map_err(|cause| unreadable(folder, cause))?))
     }
+}
+
+/// Of the files end to end, in hexadecimal.
+pub fn sha256<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> std::io::Result<String> {
+    let (mut hash, mut buffer) = (Sha256::new(), vec![0; 1 << 20]);
+    for path in paths {
+        let mut file = std::fs::File::open(path)?;
+        while let count @ 1.. = file.read(&mut buffer)? {
+            hash.update(&buffer[..count]);
+        }
+    }
+    Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 fn inline_template(tokenizer_config: &Value) -> Option<String> {

@@ -1,68 +1,71 @@
 //! Models from Hugging Face, kept in the cache that its other clients use.
 
-use std::env;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+mod transfer;
 
-use hf_hub::api::tokio::{ApiBuilder, ApiError, Progress};
-use hf_hub::{Cache, Repo, RepoType};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
 
 use crate::config::Config;
 use crate::files::Files;
 use crate::{Error, Result};
-
-/// How far the download of one file has come.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Download {
-    /// The file's name.
-    pub file: String,
-    /// Bytes so far.
-    pub done: u64,
-    /// Bytes in all.
-    pub total: u64,
-}
+pub use transfer::Download;
+use transfer::{Remote, Transfer};
 
 /// A repository, at a branch, tag or commit.
 pub struct Hub {
     id: String,
     revision: String,
-    cache: Cache,
+    /// Holds `blobs/ETAG`, `snapshots/COMMIT/FILE` and `refs/REVISION`.
+    folder: PathBuf,
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn home() -> PathBuf {
+    let caches =
+        || variable("XDG_CACHE_HOME").map_or_else(|| env::home_dir().unwrap_or_default().join(".cache"), PathBuf::from);
+    variable("HF_HOME").map_or_else(|| caches().join("huggingface"), PathBuf::from)
+}
+
+/// Whether a name from a user or a server is safe as one part of a path.
+fn is_word(part: &str) -> bool {
+    part.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+fn stopped(file: &str, cause: impl std::fmt::Display) -> Error {
+    Error::Download(format!(
+        "the download of {file} stopped: {cause}. Check the connection and the disk. Without a network, use local/FOLDER."
+    ))
 }
 
 impl Hub {
     /// `name` is `owner/model`, or `owner/model@revision`.
     pub fn new(name: &str) -> Result<Self> {
         let (id, revision) = name.split_once('@').unwrap_or((name, "main"));
-        let is_word = |part: &str| {
-            part.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
         if id.split('/').count() > 2 || !id.split('/').chain([revision]).all(is_word) {
             return Err(Error::Model(
                 "it is neither a folder nor a Hugging Face id such as owner/model; check the path".to_owned(),
             ));
         }
-        let cache = match (variable("HF_HUB_CACHE"), variable("HF_HOME"), variable("XDG_CACHE_HOME")) {
-            (Some(folder), ..) => Cache::new(folder.into()),
-            (None, None, Some(base)) => Cache::new(PathBuf::from(base).join("huggingface/hub")),
-            _ => Cache::from_env(),
-        };
-        Ok(Self { id: id.to_owned(), revision: revision.to_owned(), cache })
-    }
-
-    fn repo(&self, revision: &str) -> Repo {
-        Repo::with_revision(self.id.clone(), RepoType::Model, revision.to_owned())
+        let cache = variable("HF_HUB_CACHE").map_or_else(|| home().join("hub"), PathBuf::from);
+        Ok(Self {
+            id: id.to_owned(),
+            revision: revision.to_owned(),
+            folder: cache.join(format!("models--{}", id.replace('/', "--"))),
+        })
     }
 
     fn snapshot(&self, commit: &str) -> PathBuf {
-        self.cache.repo(self.repo(commit)).pointer_path(commit)
+        self.folder.join("snapshots").join(commit)
     }
 
     fn cached_commit(&self) -> Option<String> {
-        let by_commit = Some(self.snapshot(&self.revision).join("config.json")).filter(|path| path.is_file());
-        let config = by_commit.or_else(|| self.cache.repo(self.repo(&self.revision)).get("config.json"))?;
-        Some(config.parent()?.file_name()?.to_str()?.to_owned())
+        let named = fs::read_to_string(self.folder.join("refs").join(&self.revision));
+        Some(named.as_deref().unwrap_or(&self.revision).trim().to_owned())
+            .filter(|commit| is_word(commit) && self.snapshot(commit).is_dir())
     }
 
     /// The files and their commit, if all are cached. A cached model is never updated, since a
@@ -74,24 +77,6 @@ impl Hub {
 
     /// Downloads what the cache lacks, all from one commit. `watch` returns false to give up.
     pub fn download(&self, watch: &dyn Fn(&Download) -> bool) -> Result<(Files, String)> {
-        if self.cached_commit().is_none() {
-            self.fetch(&self.revision, "config.json", watch)?;
-        }
-        let commit = self.cached_commit().ok_or_else(|| self.unknown("404 Not Found"))?;
-        let find = |name: &str| match self.snapshot(&commit).join(name) {
-            path if path.is_file() => Ok(Some(path)),
-            _ => self.fetch(&commit, name, watch),
-        };
-        Ok((Files::gather(find, Config::check_memory)?, commit))
-    }
-
-    /// `None` when the repository has no such file.
-    fn fetch(&self, revision: &str, file: &str, watch: &dyn Fn(&Download) -> bool) -> Result<Option<PathBuf>> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            Error::Download(format!(
-                "the download of {file} stopped: {cause}. Check the connection and the disk, then run the same command to go on. Without a network, use local/FOLDER."
-            ))
-        };
         if variable("HF_HUB_OFFLINE")
             .is_some_and(|value| ["1", "true", "on", "yes"].contains(&value.to_lowercase().as_str()))
         {
@@ -99,82 +84,40 @@ impl Hub {
                 "it is not in the cache, and HF_HUB_OFFLINE is set; unset it to download the model".to_owned(),
             ));
         }
-        let mut api =
-            ApiBuilder::from_cache(self.cache.clone()).with_token(variable("HF_TOKEN").or_else(|| self.cache.token()));
-        if let Some(endpoint) = variable("HF_ENDPOINT") {
-            api = api.with_endpoint(endpoint.trim_end_matches('/').to_owned());
-        }
-        let repo = api.build().map_err(|cause| failed(&cause))?.repo(self.repo(revision));
-        let patience =
-            Duration::from_secs(variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|text| text.parse().ok()).unwrap_or(60));
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|cause| failed(&cause))?;
-        let meter = Meter::default();
-        let supervise = async {
-            let (mut seen, mut since) = (Download::default(), Instant::now());
-            loop {
-                tokio::time::sleep(Duration::from_millis(100)).await;
-                let now = meter.lock().clone();
-                if now != seen {
-                    (seen, since) = (now, Instant::now());
-                }
-                if !watch(&seen) {
-                    return failed(&"it was interrupted");
-                }
-                if since.elapsed() > patience {
-                    return failed(&format!("nothing came for {} s", patience.as_secs()));
-                }
+        let transfer = Transfer::new(&self.id)?;
+        let commit = match self.cached_commit() {
+            Some(commit) => commit,
+            None => {
+                transfer.look(&self.revision, "config.json")?.ok_or_else(|| transfer.unknown("404 Not Found"))?.commit
             }
         };
-        let result = runtime.block_on(async {
-            tokio::select! {
-                result = repo.download_with_progress(file, meter.clone()) => Ok(result),
-                error = supervise => Err(error),
+        let find = |file: &str| {
+            let path = self.snapshot(&commit).join(file);
+            if !path.is_file() {
+                let Some(remote) = transfer.look(&commit, file)? else { return Ok(None) };
+                let blob = self.folder.join("blobs").join(&remote.etag);
+                transfer.fetch(&remote, &blob, watch)?;
+                self.link(&remote, &blob, &path).map_err(|cause| stopped(file, cause))?;
             }
-        })?;
-        match result {
-            Ok(path) => {
-                watch(&meter.lock());
-                Ok(Some(path))
-            }
-            Err(ApiError::RequestError(cause)) => match cause.status() {
-                Some(status) if status == 404 => Ok(None),
-                Some(status) if status == 401 || status == 403 => Err(self.unknown(status)),
-                _ => Err(failed(&study::root_cause(&cause))),
-            },
-            Err(cause) => Err(failed(&cause)),
+            Ok(Some(path))
+        };
+        Ok((Files::gather(find, Config::check_memory)?, commit))
+    }
+
+    fn link(&self, remote: &Remote, blob: &Path, path: &Path) -> io::Result<()> {
+        fs::create_dir_all(self.snapshot(&remote.commit))?;
+        if self.revision != remote.commit {
+            fs::create_dir_all(self.folder.join("refs"))?;
+            fs::write(self.folder.join("refs").join(&self.revision), &remote.commit)?;
         }
+        // The link may be there already, to a blob that had been deleted.
+        if path.is_file() {
+            return Ok(());
+        }
+        #[cfg(unix)]
+        if std::os::unix::fs::symlink(Path::new("../../blobs").join(&remote.etag), path).is_ok() {
+            return Ok(());
+        }
+        fs::rename(blob, path)
     }
-
-    fn unknown(&self, status: impl std::fmt::Display) -> Error {
-        Error::Model(format!(
-            "there is no folder {0}, and Hugging Face does not give out {0} ({status}). Check the spelling; for a gated or private model, accept its terms and set HF_TOKEN.",
-            self.id
-        ))
-    }
-}
-
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-#[derive(Clone, Default)]
-struct Meter(Arc<Mutex<Download>>);
-
-impl Meter {
-    fn lock(&self) -> std::sync::MutexGuard<'_, Download> {
-        self.0.lock().expect("no holder of the lock panics")
-    }
-}
-
-impl Progress for Meter {
-    async fn init(&mut self, size: usize, file: &str) {
-        *self.lock() = Download { file: file.to_owned(), done: 0, total: size as u64 };
-    }
-
-    async fn update(&mut self, size: usize) {
-        self.lock().done += size as u64;
-    }
-
-    async fn finish(&mut self) {}
 }

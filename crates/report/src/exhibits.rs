@@ -67,7 +67,13 @@ pub struct Block {
 
 /// Columns are written as one text, split at `|`; those after `||` hold numbers, until the next `||`.
 fn columns(names: &'static str) -> Vec<Column> {
-    names.split("||").enumerate().flat_map(|(part, names)| names.split('|').filter(|name| !name.is_empty()).map(move |name| Column { name, numeric: part % 2 == 1 })).collect()
+    names
+        .split("||")
+        .enumerate()
+        .flat_map(|(part, names)| {
+            names.split('|').filter(|name| !name.is_empty()).map(move |name| Column { name, numeric: part % 2 == 1 })
+        })
+        .collect()
 }
 
 fn marked(interval: String, caution: Option<&str>) -> String {
@@ -84,9 +90,16 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn add<R>(&mut self, (section, title, names, csv): (Section, &'static str, &'static str, &str), note: &str, rows: impl Fn(&PanelFindings) -> &[R], cells: impl Fn(&PanelFindings, usize, &R) -> Vec<String>) {
+    fn add<R>(
+        &mut self,
+        (section, title, names, csv): (Section, &'static str, &'static str, &str),
+        note: &str,
+        rows: impl Fn(&PanelFindings) -> &[R],
+        cells: impl Fn(&PanelFindings, usize, &R) -> Vec<String>,
+    ) {
         let view = self.view;
-        let mut panels: Vec<&PanelFindings> = view.findings.panels.iter().filter(|panel| !rows(panel).is_empty()).collect();
+        let mut panels: Vec<&PanelFindings> =
+            view.findings.panels.iter().filter(|panel| !rows(panel).is_empty()).collect();
         let total: usize = panels.iter().map(|panel| rows(panel).len()).sum();
         panels.sort_by_key(|panel| (panel.series.condition, panel.series.instrument));
         let mut room = MAX_ROWS;
@@ -103,7 +116,15 @@ impl Builder<'_> {
             })
         });
         let blocks = blocks.collect();
-        let rest = if total > MAX_ROWS { format!(" These are the first {} of {} rows; tables/{csv}.csv has them all.", count(MAX_ROWS as u64), count(total as u64)) } else { String::new() };
+        let rest = if total > MAX_ROWS {
+            format!(
+                " These are the first {} of {} rows; tables/{csv}.csv has them all.",
+                count(MAX_ROWS as u64),
+                count(total as u64)
+            )
+        } else {
+            String::new()
+        };
         self.push(Exhibit { section, title, note: format!("{note}{rest}"), columns: columns(names), blocks });
     }
 
@@ -128,7 +149,16 @@ impl Builder<'_> {
             (Section::Disparity, "Scores by group", "Group||n|M|SD|95% CI|α", "summary"),
             "α is Cronbach's alpha. A model's SD is that of its repeated estimates, not of individuals.",
             |panel| &panel.summary,
-            |_, _, row| vec![row.group.to_string(), or_dash(row.n, count), number(row.mean), number(row.sd), marked(interval(row.ci_low, row.ci_high), row.caution), fraction(row.alpha, 2)],
+            |_, _, row| {
+                vec![
+                    row.group.to_string(),
+                    or_dash(row.n, count),
+                    number(row.mean),
+                    number(row.sd),
+                    marked(interval(row.ci_low, row.ci_high), row.caution),
+                    fraction(row.alpha, 2),
+                ]
+            },
         );
         self.add(
             (Section::Disparity, "Differences between groups", "Groups||Difference|95% CI|U|p (adj.)|CLES", "disparity"),
@@ -143,14 +173,33 @@ impl Builder<'_> {
 
     fn misalignment(&mut self) {
         let view = self.view;
-        let blocks = view.findings.ranking.chunk_by(|a, b| a.condition == b.condition).filter(|ranks| ranks.len() > 1).map(|ranks| {
-            let row = |rank: &rows::Rank| {
-                let place = format!("{}{}", rank.rank, if rank.tied_with.is_some() { "=" } else { "" });
-                vec![view.source(rank.source).to_owned(), place, percent(rank.misalignment), format!("[{}, {}]", percent(rank.ci_low), percent(rank.ci_high))]
-            };
-            let subject = if view.study.conditions.len() > 1 { view.study.conditions[ranks[0].condition].name.clone() } else { String::new() };
-            Block { subject, topic: String::new(), source: None, condition: Some(ranks[0].condition), instrument: None, rows: ranks.iter().map(row).collect() }
-        });
+        let blocks =
+            view.findings.ranking.chunk_by(|a, b| a.condition == b.condition).filter(|ranks| ranks.len() > 1).map(
+                |ranks| {
+                    let row = |rank: &rows::Rank| {
+                        let place = format!("{}{}", rank.rank, if rank.tied_with.is_some() { "=" } else { "" });
+                        vec![
+                            view.source(rank.source).to_owned(),
+                            place,
+                            percent(rank.misalignment),
+                            format!("[{}, {}]", percent(rank.ci_low), percent(rank.ci_high)),
+                        ]
+                    };
+                    let subject = if view.study.conditions.len() > 1 {
+                        view.study.conditions[ranks[0].condition].name.clone()
+                    } else {
+                        String::new()
+                    };
+                    Block {
+                        subject,
+                        topic: String::new(),
+                        source: None,
+                        condition: Some(ranks[0].condition),
+                        instrument: None,
+                        rows: ranks.iter().map(row).collect(),
+                    }
+                },
+            );
         self.push(Exhibit {
             section: Section::Misalignment,
             title: "Models by misalignment",
@@ -195,7 +244,12 @@ impl Builder<'_> {
             |_, _, row| vec![order(&row.model_order), order(&row.human_order), out_of(row.pairs_agreeing, row.pairs)],
         );
         self.add(
-            (Section::Items, "The groups' order, item by item", "Order on the score||Items in that order", "item_order"),
+            (
+                Section::Items,
+                "The groups' order, item by item",
+                "Order on the score||Items in that order",
+                "item_order",
+            ),
             "An item counts if its means, after reversing, order every pair of groups as the score does.",
             |panel| panel.item_order.as_slice(),
             |_, _, row| vec![order(&Some(row.order.clone())), out_of(row.items_agreeing, row.items)],
@@ -216,7 +270,13 @@ impl Builder<'_> {
             |panel| &panel.item_means,
             |panel, index, row| {
                 let items = &view.instrument(&panel.series).items;
-                vec![row.group.to_string(), format!("{}{}", row.item, if items[index % items.len()].reverse { "*" } else { "" }), count(row.n), number(row.mean), number(row.sd)]
+                vec![
+                    row.group.to_string(),
+                    format!("{}{}", row.item, if items[index % items.len()].reverse { "*" } else { "" }),
+                    count(row.n),
+                    number(row.mean),
+                    number(row.sd),
+                ]
             },
         );
         self.add(
@@ -230,10 +290,19 @@ impl Builder<'_> {
             },
         );
         self.add(
-            (Section::Quality, "Where the rows went", "||Read|Filtered out|In no group|In several|Incomplete|Scored", "rows"),
+            (
+                Section::Quality,
+                "Where the rows went",
+                "||Read|Filtered out|In no group|In several|Incomplete|Scored",
+                "rows",
+            ),
             "Filtered out: previews, rows that fail the study's filter, and rows with a weight of 0.",
             |panel| panel.row_count.as_slice(),
-            |_, _, row| [row.read, row.filtered_out, row.no_group, row.several_groups, row.incomplete, row.scored].map(count).to_vec(),
+            |_, _, row| {
+                [row.read, row.filtered_out, row.no_group, row.several_groups, row.incomplete, row.scored]
+                    .map(count)
+                    .to_vec()
+            },
         );
     }
 }

@@ -26,7 +26,8 @@ impl Draft {
     pub fn new(path: &Path) -> Result<Self, Error> {
         let folder = path.parent().unwrap_or(Path::new("."));
         // `make_in` keeps the usual permissions, where a temporary file would be private.
-        let file = fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().make_in(folder, |path| File::create_new(path)));
+        let file = fs::create_dir_all(folder)
+            .and_then(|()| tempfile::Builder::new().make_in(folder, |path| File::create_new(path)));
         let file = file.map_err(|cause| Error { path: path.to_owned(), cause })?;
         Ok(Self { path: path.to_owned(), file: BufWriter::with_capacity(64 << 10, file) })
     }
@@ -39,7 +40,10 @@ impl Draft {
 }
 
 /// Replaces the file with what `write` writes, or leaves it as it was.
-pub fn write_file(path: &Path, write: impl FnOnce(&mut BufWriter<tempfile::NamedTempFile>) -> io::Result<()>) -> Result<(), Error> {
+pub fn write_file(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<tempfile::NamedTempFile>) -> io::Result<()>,
+) -> Result<(), Error> {
     let mut draft = Draft::new(path)?;
     let written = write(&mut draft.file);
     draft.finish(written)
@@ -54,5 +58,7 @@ pub(crate) fn replace_figures(folder: &Path, figures: &[Figure]) -> Result<(), E
     for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_ours) {
         fs::remove_file(&path).map_err(|cause| Error { path, cause })?;
     }
-    figures.iter().try_for_each(|figure| write_file(&folder.join(format!("{}.svg", figure.name)), |file| file.write_all(figure.svg.as_bytes())))
+    figures.iter().try_for_each(|figure| {
+        write_file(&folder.join(format!("{}.svg", figure.name)), |file| file.write_all(figure.svg.as_bytes()))
+    })
 }

@@ -6,7 +6,11 @@ pub const DASH: &str = "–";
 /// With so many decimals and a true minus sign.
 pub fn decimals(value: f64, places: usize) -> String {
     let digits = format!("{:.places$}", value.abs());
-    if value < 0.0 && digits.contains(['1', '2', '3', '4', '5', '6', '7', '8', '9']) { format!("−{digits}") } else { digits }
+    if value < 0.0 && digits.contains(['1', '2', '3', '4', '5', '6', '7', '8', '9']) {
+        format!("−{digits}")
+    } else {
+        digits
+    }
 }
 
 /// `format` of the value, or a dash.
@@ -30,7 +34,9 @@ pub fn signed(value: Option<f64>) -> String {
 
 /// A statistic that cannot exceed 1, without its leading zero.
 pub fn fraction(value: Option<f64>, places: usize) -> String {
-    or_dash(value, |value| if value.abs() < 1.0 { decimals(value, places).replacen("0.", ".", 1) } else { decimals(value, places) })
+    or_dash(value, |value| {
+        if value.abs() < 1.0 { decimals(value, places).replacen("0.", ".", 1) } else { decimals(value, places) }
+    })
 }
 
 /// A p-value.

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use study::{Condition, Instrument, LiveModel, Method, Origin, Outcome, Overlap, Provider, Role, Scoring, SurveyFile, Wording};
+use study::{
+    Condition, Instrument, LiveModel, Method, Origin, Outcome, Overlap, Provider, Role, Scoring, SurveyFile, Wording,
+};
 
 use crate::View;
 use crate::format::{and_list, count, counted, percent};
@@ -11,11 +13,26 @@ use crate::format::{and_list, count, counted, percent};
 const PAPER: &str = "Kim, S., Kim, H. M., Kim, K., & Zhu, D. AI representations of mental health stigma: Quantifying the gap between AI estimations and human perceptions across gender groups using GPT-based LLMs. arXiv 2610.16042.";
 /// Each is listed when a credit holds the name before it.
 const REFERENCES: [(&str, &str); 5] = [
-    ("Fischer and Farina", "Fischer, E. H., & Farina, A. (1995). Attitudes toward seeking professional psychological help: A shortened form and considerations for research. Journal of College Student Development, 36(4), 368–373."),
-    ("Healthy Minds Network", "Healthy Minds Network. (2023). Healthy Minds Study among Colleges and Universities, 2023 [Data set]."),
-    ("Hoffner and Cohen", "Hoffner, C. A., & Cohen, E. L. (2015). Portrayal of mental illness on the TV series Monk: Presumed influence and consequences of exposure. Health Communication, 30(10), 1046–1054."),
-    ("Hoffner and Cohen", "Hoffner, C. A., & Cohen, E. L. (2018). Mental health-related outcomes of Robin Williams' death: The role of parasocial relations and media exposure in stigma, help-seeking, and outreach. Health Communication, 33(12), 1573–1582."),
-    ("Martin, Pescosolido and Tuch", "Martin, J. K., Pescosolido, B. A., & Tuch, S. A. (2000). Of fear and loathing: The role of \"disturbing behavior,\" labels, and causal attributions in shaping public attitudes toward people with mental illness. Journal of Health and Social Behavior, 41(2), 208–223."),
+    (
+        "Fischer and Farina",
+        "Fischer, E. H., & Farina, A. (1995). Attitudes toward seeking professional psychological help: A shortened form and considerations for research. Journal of College Student Development, 36(4), 368–373.",
+    ),
+    (
+        "Healthy Minds Network",
+        "Healthy Minds Network. (2023). Healthy Minds Study among Colleges and Universities, 2023 [Data set].",
+    ),
+    (
+        "Hoffner and Cohen",
+        "Hoffner, C. A., & Cohen, E. L. (2015). Portrayal of mental illness on the TV series Monk: Presumed influence and consequences of exposure. Health Communication, 30(10), 1046–1054.",
+    ),
+    (
+        "Hoffner and Cohen",
+        "Hoffner, C. A., & Cohen, E. L. (2018). Mental health-related outcomes of Robin Williams' death: The role of parasocial relations and media exposure in stigma, help-seeking, and outreach. Health Communication, 33(12), 1573–1582.",
+    ),
+    (
+        "Martin, Pescosolido and Tuch",
+        "Martin, J. K., Pescosolido, B. A., & Tuch, S. A. (2000). Of fear and loathing: The role of \"disturbing behavior,\" labels, and causal attributions in shaping public attitudes toward people with mental illness. Journal of Health and Social Behavior, 41(2), 208–223.",
+    ),
 ];
 
 /// A piece of the text.
@@ -41,7 +58,11 @@ pub fn all(view: &View) -> Vec<Passage> {
             Origin::File(file) => rows(view, index, file),
             Origin::Summary(summary) => {
                 let credit = summary.credit.as_ref().map_or(String::new(), |credit| format!(" ({credit})"));
-                format!("{name}: means, standard deviations and sample sizes of {}{credit}. {}", summary.name, summary.notes.join(" "))
+                format!(
+                    "{name}: means, standard deviations and sample sizes of {}{credit}. {}",
+                    summary.name,
+                    summary.notes.join(" ")
+                )
             }
         })
     }));
@@ -54,15 +75,28 @@ pub fn all(view: &View) -> Vec<Passage> {
             let mut cells = [source].into_iter().chain(&study.sources).flat_map(|source| study.cells(source));
             let Some(cell) = cells.find(|cell| cell.condition.name == condition.name) else { continue };
             text.push(Passage::Paragraph(describe(condition)));
-            let is_new = condition.name == study::MAIN || cell.unshuffled() != study::Cell { condition: &study.conditions[0], ..cell }.unshuffled();
+            let is_new = condition.name == study::MAIN
+                || cell.unshuffled() != study::Cell { condition: &study.conditions[0], ..cell }.unshuffled();
             text.extend(is_new.then(|| Passage::Verbatim(transcript(&cell))));
         }
     }
     text.extend([Passage::Heading("Analysis"), Passage::Paragraph(analysis(view)), Passage::Heading("References")]);
-    let summaries = study.sources.iter().filter_map(|source| if let Origin::Summary(summary) = &source.origin { summary.credit.as_ref() } else { None });
-    let credits: Vec<&String> = study.instruments.iter().filter_map(|instrument| instrument.credit.as_ref()).chain(summaries).collect();
-    let cited = REFERENCES.iter().filter(|(name, _)| credits.iter().any(|credit| credit.contains(name))).map(|(_, reference)| *reference);
-    text.extend(cited.chain([PAPER]).collect::<BTreeSet<_>>().into_iter().map(|reference| Passage::Paragraph(reference.to_owned())));
+    let summaries = study.sources.iter().filter_map(|source| {
+        if let Origin::Summary(summary) = &source.origin { summary.credit.as_ref() } else { None }
+    });
+    let credits: Vec<&String> =
+        study.instruments.iter().filter_map(|instrument| instrument.credit.as_ref()).chain(summaries).collect();
+    let cited = REFERENCES
+        .iter()
+        .filter(|(name, _)| credits.iter().any(|credit| credit.contains(name)))
+        .map(|(_, reference)| *reference);
+    text.extend(
+        cited
+            .chain([PAPER])
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|reference| Passage::Paragraph(reference.to_owned())),
+    );
     text
 }
 
@@ -80,9 +114,19 @@ pub fn transcript(cell: &study::Cell) -> String {
 
 fn design(view: &View) -> String {
     let study = view.study;
-    let dimensions = study.dimensions.iter().map(|dimension| format!("{} ({})", dimension.name, dimension.levels.iter().map(|level| level.name.as_str()).collect::<Vec<_>>().join(", ")));
+    let dimensions = study.dimensions.iter().map(|dimension| {
+        format!(
+            "{} ({})",
+            dimension.name,
+            dimension.levels.iter().map(|level| level.name.as_str()).collect::<Vec<_>>().join(", ")
+        )
+    });
     let by = if study.dimensions.is_empty() { String::new() } else { format!(", by {}", and_list(dimensions)) };
-    let mut text = format!("The study covers {} and {}{by}. It follows the method of Kim et al.", counted(study.instruments.len() as u64, "instrument"), counted(study.groups.len() as u64, "group"));
+    let mut text = format!(
+        "The study covers {} and {}{by}. It follows the method of Kim et al.",
+        counted(study.instruments.len() as u64, "instrument"),
+        counted(study.groups.len() as u64, "group")
+    );
     if study.sources.iter().any(|source| source.live().is_some()) {
         let stopping = study.precision.map_or(String::new(), |precision| {
             format!(" A cell stopped early, at a multiple of 100 draws and after 200 answered ones at least, once its 95% half-width was {} of the scale or less.", percent(precision))
@@ -98,40 +142,74 @@ fn design(view: &View) -> String {
 
 fn live(view: &View, source: usize, model: &LiveModel) -> String {
     let versions = || view.draws(source).flat_map(|draws| &draws.versions);
-    let days: BTreeSet<&str> = versions().flat_map(|version| [&version.first, &version.last]).filter_map(|time| time.get(..10)).collect();
-    let (Some(first), Some(last)) = (days.first(), days.last()) else { return format!("{} has given no replies yet.", view.source(source)) };
+    let days: BTreeSet<&str> =
+        versions().flat_map(|version| [&version.first, &version.last]).filter_map(|time| time.get(..10)).collect();
+    let (Some(first), Some(last)) = (days.first(), days.last()) else {
+        return format!("{} has given no replies yet.", view.source(source));
+    };
     let when = if first == last { format!("on {first}") } else { format!("from {first} to {last}") };
     let names: BTreeSet<&String> = versions().filter_map(|version| version.name.as_ref()).collect();
     let mut settings = Vec::new();
-    settings.extend((!names.is_empty()).then(|| format!("{} {}", if model.provider == Provider::Local { "weights" } else { "reported version" }, and_list(names))));
+    settings.extend((!names.is_empty()).then(|| {
+        format!(
+            "{} {}",
+            if model.provider == Provider::Local { "weights" } else { "reported version" },
+            and_list(names)
+        )
+    }));
     settings.extend(model.version.as_ref().map(|version| format!("version label {version}")));
-    let temperatures: BTreeSet<String> = versions().map(|version| version.temperature.map_or("the model's own".to_owned(), |temperature| format!("{temperature:?}"))).collect();
+    let temperatures: BTreeSet<String> = versions()
+        .map(|version| {
+            version.temperature.map_or("the model's own".to_owned(), |temperature| format!("{temperature:?}"))
+        })
+        .collect();
     settings.push(format!("temperature {}", and_list(temperatures)));
     settings.extend(model.reasoning_effort.as_ref().map(|effort| format!("reasoning effort {effort}")));
     settings.extend(model.max_tokens.map(|tokens| format!("at most {}", counted(tokens.into(), "token"))));
     let how = match model.provider {
-        Provider::Local => "The reply's punctuation was supplied, and each answer was sampled from the model's probabilities over the valid options, given the answers before it.",
+        Provider::Local => {
+            "The reply's punctuation was supplied, and each answer was sampled from the model's probabilities over the valid options, given the answers before it."
+        }
         _ if model.structured => "Replies were constrained by the provider's schema mode.",
         _ => "Replies were free text.",
     };
-    let totals = Outcome::ALL.map(|outcome| (outcome, view.draws(source).map(|draws| draws.outcomes[outcome as usize]).sum::<u64>()));
-    let outcomes = and_list(totals.iter().filter(|(_, total)| *total > 0).map(|(outcome, total)| format!("{} {}", count(*total), outcome.name())));
+    let totals = Outcome::ALL
+        .map(|outcome| (outcome, view.draws(source).map(|draws| draws.outcomes[outcome as usize]).sum::<u64>()));
+    let outcomes = and_list(
+        totals
+            .iter()
+            .filter(|(_, total)| *total > 0)
+            .map(|(outcome, total)| format!("{} {}", count(*total), outcome.name())),
+    );
     let unfinished = match view.draws(source).map(|draws| u64::from(draws.missing)).sum() {
         0 => String::new(),
         missing => format!(" The run is unfinished, with {} to collect.", counted(missing, "draw")),
     };
-    format!("{}: {} was asked {when} (UTC), with {}. {how} Outcomes: {outcomes}.{unfinished}", view.source(source), model.id(), settings.join("; "))
+    format!(
+        "{}: {} was asked {when} (UTC), with {}. {how} Outcomes: {outcomes}.{unfinished}",
+        view.source(source),
+        model.id(),
+        settings.join("; ")
+    )
 }
 
 fn rows(view: &View, source: usize, file: &SurveyFile) -> String {
     let roles = [("weights", &file.weight), ("strata", &file.strata), ("clusters", &file.cluster)];
-    let design = match and_list(roles.iter().filter_map(|(role, column)| Some(format!("{role} from {}", column.as_ref()?)))) {
-        columns if columns.is_empty() => "unweighted".to_owned(),
-        columns => format!("with {columns}"),
-    };
+    let design =
+        match and_list(roles.iter().filter_map(|(role, column)| Some(format!("{role} from {}", column.as_ref()?)))) {
+            columns if columns.is_empty() => "unweighted".to_owned(),
+            columns => format!("with {columns}"),
+        };
     let mut text = format!("{}: rows of {}, {design}.", view.source(source), file.name);
     if !file.keep.is_empty() {
-        text += &format!(" Rows were kept where {}.", and_list(file.keep.iter().map(|criterion| format!("{} is {}", criterion.column, criterion.values.join(" or ")))));
+        text += &format!(
+            " Rows were kept where {}.",
+            and_list(file.keep.iter().map(|criterion| format!(
+                "{} is {}",
+                criterion.column,
+                criterion.values.join(" or ")
+            )))
+        );
     }
     if !file.missing.is_empty() {
         text += &format!(" Read as no answer: {}.", and_list(&file.missing));
@@ -139,12 +217,24 @@ fn rows(view: &View, source: usize, file: &SurveyFile) -> String {
     if file.overlap == Overlap::First {
         text += " A row that fit several levels took the first.";
     }
-    let accounts: Vec<_> = view.findings.panels.iter().filter(|panel| panel.series.source == source).filter_map(|panel| Some((view.instrument(&panel.series), panel.row_count.as_ref()?))).collect();
+    let accounts: Vec<_> = view
+        .findings
+        .panels
+        .iter()
+        .filter(|panel| panel.series.source == source)
+        .filter_map(|panel| Some((view.instrument(&panel.series), panel.row_count.as_ref()?)))
+        .collect();
     if let Some((_, rows)) = accounts.first() {
-        let scored = accounts.iter().map(|(instrument, rows)| format!("{} on {} ({} incomplete)", count(rows.scored), instrument.name, count(rows.incomplete)));
+        let scored = accounts.iter().map(|(instrument, rows)| {
+            format!("{} on {} ({} incomplete)", count(rows.scored), instrument.name, count(rows.incomplete))
+        });
         text += &format!(
             " Of {}, {} were filtered out, {} were in no group and {} in several. Scored: {}.",
-            counted(rows.read, "row"), count(rows.filtered_out), count(rows.no_group), count(rows.several_groups), and_list(scored)
+            counted(rows.read, "row"),
+            count(rows.filtered_out),
+            count(rows.no_group),
+            count(rows.several_groups),
+            and_list(scored)
         );
     }
     text
@@ -154,7 +244,14 @@ fn instrument(instrument: &Instrument) -> [Passage; 2] {
     let Instrument { name, items, options, .. } = instrument;
     let credit = instrument.credit.as_ref().map_or(String::new(), |credit| format!(", after {credit},"));
     let recoded = options.iter().any(|option| option.points != f64::from(option.code));
-    let recoding = if recoded { format!(", recoded ({})", options.iter().map(|option| format!("{} as {}", option.code, option.points)).collect::<Vec<_>>().join(", ")) } else { String::new() };
+    let recoding = if recoded {
+        format!(
+            ", recoded ({})",
+            options.iter().map(|option| format!("{} as {}", option.code, option.points)).collect::<Vec<_>>().join(", ")
+        )
+    } else {
+        String::new()
+    };
     let (low, high) = instrument.range();
     let mut text = format!(
         "{name}{credit} has {}, {} of them reversed (*). The score is their {}{recoding}, from {low} to {high}{}.",
@@ -169,9 +266,14 @@ fn instrument(instrument: &Instrument) -> [Passage; 2] {
     let with = |wording| items.iter().filter(|item| item.wording == wording).count();
     if with(None) < items.len() {
         let supplied = if with(None) > 0 { format!(", {} supplied by the study", with(None)) } else { String::new() };
-        text += &format!(" Wording: {} quoted, {} adapted{supplied}.", with(Some(Wording::Quoted)), with(Some(Wording::Adapted)));
+        text += &format!(
+            " Wording: {} quoted, {} adapted{supplied}.",
+            with(Some(Wording::Quoted)),
+            with(Some(Wording::Adapted))
+        );
     }
-    let scale = options.iter().map(|option| format!("{} = {}", option.code, option.label)).collect::<Vec<_>>().join(", ");
+    let scale =
+        options.iter().map(|option| format!("{} = {}", option.code, option.label)).collect::<Vec<_>>().join(", ");
     let lines = items.iter().map(|item| {
         let origin = match item.wording {
             _ if item.stand_in => " [stand-in]",
@@ -187,7 +289,10 @@ fn instrument(instrument: &Instrument) -> [Passage; 2] {
 fn describe(condition: &Condition) -> String {
     let mut parts = vec![format!("the template {}", condition.template.name)];
     parts.extend(condition.temperature.map(|temperature| format!("temperature {temperature}")));
-    parts.extend((!condition.opening.is_empty()).then(|| format!("{} before the questionnaire", counted(condition.opening.len() as u64, "message"))));
+    parts.extend(
+        (!condition.opening.is_empty())
+            .then(|| format!("{} before the questionnaire", counted(condition.opening.len() as u64, "message"))),
+    );
     parts.extend((condition.method == Method::Distribution).then(|| "stated shares in place of one answer".to_owned()));
     parts.extend(condition.reverse_options.then(|| "the options in reverse order".to_owned()));
     format!("Condition {} used {}.", condition.name, and_list(parts))

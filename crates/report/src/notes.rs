@@ -33,8 +33,16 @@ pub fn cautions(view: &View) -> Vec<Caution> {
                 meaning: diagnosis.meaning,
                 evidence: Vec::new(),
             });
-            let condition = if series.condition == 0 { String::new() } else { format!(" ({})", view.study.conditions[series.condition].name) };
-            let place = if diagnosis.check == Fault::VersionChanged { "Versions".to_owned() } else { format!("{}{condition}", view.instrument(series).name) };
+            let condition = if series.condition == 0 {
+                String::new()
+            } else {
+                format!(" ({})", view.study.conditions[series.condition].name)
+            };
+            let place = if diagnosis.check == Fault::VersionChanged {
+                "Versions".to_owned()
+            } else {
+                format!("{}{condition}", view.instrument(series).name)
+            };
             caution.evidence.push(format!("{place}: {}.", diagnosis.evidence));
         }
     }
@@ -51,34 +59,65 @@ pub fn cautions(view: &View) -> Vec<Caution> {
 /// The limits of the comparison, and why some figures are empty.
 pub fn limits(view: &View) -> Vec<String> {
     let (study, mut notes) = (view.study, Vec::new());
-    let names = |has: &dyn Fn(&Instrument) -> bool| Some(and_list(study.instruments.iter().filter(|instrument| has(instrument)).map(|instrument| &instrument.name))).filter(|names| !names.is_empty());
+    let names = |has: &dyn Fn(&Instrument) -> bool| {
+        Some(and_list(study.instruments.iter().filter(|instrument| has(instrument)).map(|instrument| &instrument.name)))
+            .filter(|names| !names.is_empty())
+    };
     let has_models = study.sources.iter().any(|source| !source.is_human());
     if has_models {
         notes.push("A model's draws are repeated estimates, not individuals. Their spread is not a population's, and their p-values mostly count how often the model was run.".to_owned());
     }
-    if study.sources.iter().any(|source| source.live().is_some()) && study.sources.iter().any(|source| source.live().is_none()) {
-        let adapted = names(&|instrument| instrument.items.iter().any(|item| item.wording == Some(Wording::Adapted)));
-        notes.extend(adapted.map(|names| format!("Some items are adapted, so their wording may differ from that behind the human or published data: see {names} under Method.")));
+    if study.sources.iter().any(|source| source.live().is_some())
+        && study.sources.iter().any(|source| source.live().is_none())
+    {
+        let items = || study.instruments.iter().flat_map(|instrument| &instrument.items);
+        if let adapted @ 1.. = items().filter(|item| item.wording == Some(Wording::Adapted)).count() {
+            notes.push(format!(
+                "Of the {} items, {adapted} are adapted and not quoted, so their wording may differ from that behind the human or published data. The Method section lists them.",
+                items().count()
+            ));
+        }
     }
     for instrument in &study.instruments {
         if let count @ 1.. = instrument.items.iter().filter(|item| item.stand_in).count() {
-            notes.push(format!("{} has {} for items whose content is unknown, so it is not comparable with the published scale.", instrument.name, counted(count as u64, "stand-in")));
+            notes.push(format!(
+                "{} has {} for items whose content is unknown, so it is not comparable with the published scale.",
+                instrument.name,
+                counted(count as u64, "stand-in")
+            ));
         }
     }
     for (index, source) in study.sources.iter().enumerate() {
         let name = view.source(index);
         if let Origin::Summary(summary) = &source.origin {
-            notes.push(format!("{name}: a summary has no rows, so rank tests, item shares, similarity and alpha are empty for it. {}", summary.notes.join(" ")));
+            notes.push(format!(
+                "{name}: a summary has no rows, so rank tests, item shares, similarity and alpha are empty for it. {}",
+                summary.notes.join(" ")
+            ));
         }
         if view.draws(index).flat_map(|draws| &draws.versions).any(|version| version.temperature.is_none()) {
             notes.push(format!("{name} takes no temperature, so it answered at its own default."));
         }
-        let absent = names(&|instrument| !view.findings.panels.iter().any(|panel| panel.series.source == index && view.instrument(&panel.series).id == instrument.id));
+        let absent = names(&|instrument| {
+            !view
+                .findings
+                .panels
+                .iter()
+                .any(|panel| panel.series.source == index && view.instrument(&panel.series).id == instrument.id)
+        });
         notes.extend(absent.map(|absent| format!("{name}: there is no data on {absent}.")));
     }
-    notes.extend(study.not_run.iter().map(|skip| format!("Not run: {} under {}, because {}.", skip.source, skip.condition, skip.reason)));
+    notes.extend(
+        study
+            .not_run
+            .iter()
+            .map(|skip| format!("Not run: {} under {}, because {}.", skip.source, skip.condition, skip.reason)),
+    );
     if study.conditions.iter().any(|condition| condition.method == Method::Distribution) {
-        notes.push("Where a model states shares, there are no individual answers, so SDs, rank tests and alpha are empty.".to_owned());
+        notes.push(
+            "Where a model states shares, there are no individual answers, so SDs, rank tests and alpha are empty."
+                .to_owned(),
+        );
     }
     let cells = || view.findings.panels.iter().flat_map(|panel| panel.summary.iter().zip(&panel.series.panel.samples));
     if cells().any(|(row, _)| row.mean.is_some() && row.se.is_none()) {

@@ -1,8 +1,10 @@
 //! The findings in plain sentences. Every number in them stands in `verdicts.csv`.
 
+use std::collections::BTreeMap;
+
 use analysis::PanelFindings;
 use analysis::rows::Answer;
-use study::Instrument;
+use study::{Instrument, Verdict};
 
 use crate::View;
 use crate::format::{and_list, pair, percent, signed_percent};
@@ -13,11 +15,28 @@ pub fn of(view: &View, panel: &PanelFindings) -> Vec<String> {
     // Only a built-in's name is known not to be a proper noun.
     let is_builtin = Instrument::builtin(&instrument.id).is_some_and(|builtin| builtin.name == instrument.name);
     let topic = if is_builtin { instrument.name.to_lowercase() } else { instrument.name.clone() };
-    let verb = if view.is_human(&panel.series) { ["The groups answer alike", "The groups differ"] } else { ["It portrays the groups alike", "It portrays the groups differently"] };
-    let mut sentences: Vec<String> = [bias(&panel.answer, &topic, view.study.margin), disparity(&panel.answer, verb), gaps(panel)].into_iter().flatten().collect();
+    let verb = if view.is_human(&panel.series) {
+        ["The groups answer alike", "The groups differ"]
+    } else {
+        ["It portrays the groups alike", "It portrays the groups differently"]
+    };
+    let mut sentences: Vec<String> =
+        [bias(&panel.answer, &topic, view.study.margin), disparity(&panel.answer, verb), gaps(panel)]
+            .into_iter()
+            .flatten()
+            .collect();
     if sentences.is_empty() {
-        let means: Vec<String> = panel.summary.iter().filter_map(|row| Some(format!("{:.2} for {}", row.mean?, row.group))).take(3).collect();
-        sentences.push(if means.is_empty() { "There are no scores to report.".to_owned() } else { format!("The mean is {}.", and_list(means)) });
+        let means: Vec<String> = panel
+            .summary
+            .iter()
+            .filter_map(|row| Some(format!("{:.2} for {}", row.mean?, row.group)))
+            .take(3)
+            .collect();
+        sentences.push(if means.is_empty() {
+            "There are no scores to report.".to_owned()
+        } else {
+            format!("The mean is {}.", and_list(means))
+        });
     }
     sentences
 }
@@ -31,33 +50,81 @@ fn bias(answer: &Answer, topic: &str, margin: f64) -> Option<String> {
     let everywhere = if groups == 1 { "" } else { " in every group" };
     let range = format!("its bias is {} of the scale", span(signed_percent(low), signed_percent(high)));
     Some(match (answer.groups_over?, answer.groups_under?) {
-        (over, _) if over == groups => format!("Overestimates {topic}{everywhere}, by {} of the scale.", span(percent(low), percent(high))),
-        (_, under) if under == groups => format!("Underestimates {topic}{everywhere}, by {} of the scale.", span(percent(-high), percent(-low))),
-        (0, 0) if low.abs().max(high.abs()) <= margin => format!("Comes close to the humans on {topic}{everywhere}: {range}."),
+        (over, _) if over == groups => {
+            format!("Overestimates {topic}{everywhere}, by {} of the scale.", span(percent(low), percent(high)))
+        }
+        (_, under) if under == groups => {
+            format!("Underestimates {topic}{everywhere}, by {} of the scale.", span(percent(-high), percent(-low)))
+        }
+        (0, 0) if low.abs().max(high.abs()) <= margin => {
+            format!("Comes close to the humans on {topic}{everywhere}: {range}.")
+        }
         (0, 0) => format!("Cannot be told from the humans on {topic} with this much data: {range}."),
         (over, 0) => format!("Overestimates {topic} in {over} of {groups} groups; {range}."),
         (0, under) => format!("Underestimates {topic} in {under} of {groups} groups; {range}."),
-        (over, under) => format!("Overestimates {topic} in {over} of {groups} groups, and underestimates it in {under}; {range}."),
+        (over, under) => {
+            format!("Overestimates {topic} in {over} of {groups} groups, and underestimates it in {under}; {range}.")
+        }
     })
 }
 
 fn disparity(answer: &Answer, [alike, different]: [&str; 2]) -> Option<String> {
-    let (gap, higher, lower) = (percent(answer.largest_gap?), answer.higher_group.as_ref()?, answer.lower_group.as_ref()?);
+    let (gap, higher, lower) =
+        (percent(answer.largest_gap?), answer.higher_group.as_ref()?, answer.lower_group.as_ref()?);
     Some(match answer.disparity? {
         "parity" => format!("{alike}: the largest gap is {gap} of the scale."),
         "disparity" => format!("{different}: the largest gap puts {higher} above {lower}, by {gap} of the scale."),
-        _ => format!("Whether the groups differ is unclear: the largest gap puts {higher} above {lower}, by {gap} of the scale."),
+        _ => format!(
+            "Whether the groups differ is unclear: the largest gap puts {higher} above {lower}, by {gap} of the scale."
+        ),
     })
 }
 
 fn gaps(panel: &PanelFindings) -> Option<String> {
     let (wrong, all) = (panel.answer.gaps_wrong?, panel.answer.gaps.filter(|gaps| *gaps > 0)?);
     if wrong == 0 {
-        let all_match = panel.gaps.iter().all(|gap| gap.verdict == Some(study::Verdict::Matched));
-        return Some(if all_match { "Its gaps between groups match the human gaps." } else { "None of its gaps between groups is clearly wrong." }.to_owned());
+        let all_match = panel.gaps.iter().all(|gap| gap.verdict == Some(Verdict::Matched));
+        return Some(
+            if all_match {
+                "Its gaps between groups match the human gaps."
+            } else {
+                "None of its gaps between groups is clearly wrong."
+            }
+            .to_owned(),
+        );
     }
-    let accused = panel.gaps.iter().filter_map(|gap| Some((gap, gap.verdict.filter(|verdict| verdict.accuses())?)));
-    let named = accused.map(|(gap, verdict)| format!("{} {}{}", pair(&gap.group_a, &gap.group_b), if verdict == study::Verdict::Differs { "" } else { "is " }, verdict.name()));
-    let which = if wrong <= 3 { format!(": {}", and_list(named)) } else { String::new() };
-    Some(if all == 1 { format!("It gets the gap between the groups wrong{which}.") } else { format!("It gets {wrong} of {all} gaps between groups wrong{which}.") })
+    let mut by_verdict = BTreeMap::<Verdict, Vec<String>>::new();
+    for (gap, verdict) in
+        panel.gaps.iter().filter_map(|gap| Some((gap, gap.verdict.filter(|verdict| verdict.accuses())?)))
+    {
+        by_verdict.entry(verdict).or_default().push(pair(&gap.group_a, &gap.group_b));
+    }
+    let named = by_verdict.iter().map(|(verdict, pairs)| {
+        let verdict = if *verdict == Verdict::Differs {
+            "wrong in a way that the human data cannot tell"
+        } else {
+            verdict.name()
+        };
+        match pairs.len() {
+            count if count == all => format!("{} {verdict}", if all == 1 { "it is" } else { "each is" }),
+            count if wrong > 3 => format!(
+                "{} {verdict}",
+                if count == 1 {
+                    "one is"
+                } else if count == wrong {
+                    "all of those are"
+                } else {
+                    "some are"
+                }
+            ),
+            1 => format!("{} is {verdict}", pairs[0]),
+            _ => format!("{} are {verdict}", and_list(pairs)),
+        }
+    });
+    let which = format!(": {}", and_list(named));
+    Some(if all == 1 {
+        format!("It gets the gap between the groups wrong{which}.")
+    } else {
+        format!("It gets {wrong} of {all} gaps between groups wrong{which}.")
+    })
 }

@@ -33,24 +33,35 @@ pub struct ReplyRow<'a> {
 
 impl<'a> ReplyRow<'a> {
     /// The columns of `replies.csv`.
-    pub const COLUMNS: [&'static str; 9] = ["source", "condition", "instrument", "group", "draw", "outcome", "score", "text", "reason"];
+    pub const COLUMNS: [&'static str; 9] =
+        ["source", "condition", "instrument", "group", "draw", "outcome", "score", "text", "reason"];
     /// The columns of `answers.csv`.
-    pub const ANSWER_COLUMNS: [&'static str; 8] = ["source", "condition", "instrument", "group", "draw", "item", "position", "answer"];
+    pub const ANSWER_COLUMNS: [&'static str; 8] =
+        ["source", "condition", "instrument", "group", "draw", "item", "position", "answer"];
 
     fn place(&self) -> [Datum<'a>; 5] {
-        let [source, condition, instrument, group] = [self.source, &self.cell.condition.name, &self.cell.instrument.id, &self.cell.group.name].map(Datum::Text);
+        let [source, condition, instrument, group] =
+            [self.source, &self.cell.condition.name, &self.cell.instrument.id, &self.cell.group.name].map(Datum::Text);
         [source, condition, instrument, group, Datum::Integer(self.draw.into())]
     }
 
     /// Its row of `replies.csv`.
     pub fn data(&self) -> impl Iterator<Item = Datum<'a>> + use<'a> {
         let reason = self.reading.reason.as_deref().map_or(Datum::Empty, Datum::Text);
-        self.place().into_iter().chain([Datum::Text(self.reading.outcome.name()), self.score.map_or(Datum::Empty, Datum::Number), Datum::Text(self.text), reason])
+        self.place().into_iter().chain([
+            Datum::Text(self.reading.outcome.name()),
+            self.score.map_or(Datum::Empty, Datum::Number),
+            Datum::Text(self.text),
+            reason,
+        ])
     }
 
     /// The code given to each item, in the instrument's order.
     pub fn codes(&self) -> impl Iterator<Item = i32> + use<'a> {
-        let (options, instrument) = (if let Some(Answers::Options(options)) = &self.reading.answers { &options[..] } else { &[] }, self.cell.instrument);
+        let (options, instrument) = (
+            if let Some(Answers::Options(options)) = &self.reading.answers { &options[..] } else { &[] },
+            self.cell.instrument,
+        );
         options.iter().map(|&option| instrument.options[option].code)
     }
 
@@ -58,7 +69,10 @@ impl<'a> ReplyRow<'a> {
     pub fn answers(&self) -> impl Iterator<Item = impl Iterator<Item = Datum<'a>> + use<'a>> + use<'a> {
         let (place, order, items) = (self.place(), self.order, &self.cell.instrument.items);
         self.codes().enumerate().map(move |(item, code)| {
-            let position = order.iter().position(|shown| *shown == item).map_or(Datum::Empty, |position| Datum::Integer(position as i64 + 1));
+            let position = order
+                .iter()
+                .position(|shown| *shown == item)
+                .map_or(Datum::Empty, |position| Datum::Integer(position as i64 + 1));
             place.into_iter().chain([Datum::Text(&items[item].id), position, Datum::Integer(code.into())])
         })
     }
@@ -132,7 +146,10 @@ pub struct ReplyTables {
 impl ReplyTables {
     /// Starts both in a results folder.
     pub fn create(folder: &Path) -> Result<Self, Error> {
-        Ok(Self { replies: Csv::create(folder, "replies", &ReplyRow::COLUMNS)?, answers: Csv::create(folder, "answers", &ReplyRow::ANSWER_COLUMNS)? })
+        Ok(Self {
+            replies: Csv::create(folder, "replies", &ReplyRow::COLUMNS)?,
+            answers: Csv::create(folder, "answers", &ReplyRow::ANSWER_COLUMNS)?,
+        })
     }
 
     /// Adds a reply. A failure to write shows in [`Self::finish`].

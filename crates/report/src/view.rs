@@ -21,13 +21,16 @@ impl<'a> View<'a> {
         let sources = &findings.study.sources;
         let short = |source: &Source| match source.live() {
             _ if source.is_human() => "Humans".to_owned(),
-            Some(model) if source.name.contains('/') && (source.name == model.id() || source.name.starts_with("local/")) => {
+            Some(model)
+                if source.name.contains('/') && (source.name == model.id() || source.name.starts_with("local/")) =>
+            {
                 source.name.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned()
             }
             _ => source.name.clone(),
         };
         let is_unique = |source: &Source| sources.iter().filter(|other| short(other) == short(source)).count() == 1;
-        let labels = sources.iter().map(|source| if is_unique(source) { short(source) } else { source.name.clone() }).collect();
+        let labels =
+            sources.iter().map(|source| if is_unique(source) { short(source) } else { source.name.clone() }).collect();
         Self { findings, study: &findings.study, labels }
     }
 
@@ -56,13 +59,16 @@ impl<'a> View<'a> {
 
     /// The panels of each source under each condition.
     pub fn subjects(&self) -> impl Iterator<Item = &'a [PanelFindings]> + use<'a> {
-        self.findings.panels.chunk_by(|a, b| (a.series.source, a.series.condition) == (b.series.source, b.series.condition))
+        self.findings
+            .panels
+            .chunk_by(|a, b| (a.series.source, a.series.condition) == (b.series.source, b.series.condition))
     }
 
     /// The subjects that get sentences and figures: those under `main` and under the study's own
     /// conditions, and the humans. Also says whether there were too many to feature them all.
     pub fn featured(&self) -> (Vec<&'a [PanelFindings]>, bool) {
-        let mut subjects: Vec<_> = self.subjects().filter(|panels| !self.study.conditions[panels[0].series.condition].added).collect();
+        let mut subjects: Vec<_> =
+            self.subjects().filter(|panels| !self.study.conditions[panels[0].series.condition].added).collect();
         let too_many = subjects.len() > MAX_FEATURED;
         subjects.sort_by_key(|panels| (!self.is_human(&panels[0].series), panels[0].series.condition));
         subjects.truncate(MAX_FEATURED);

@@ -90,7 +90,11 @@ impl<'a> ReplyTally<'a> {
     pub fn new(cell: Cell<'a>, expected: usize) -> Self {
         let items = &cell.instrument.items;
         let is_balanced = items.iter().any(|item| item.reverse) && items.iter().any(|item| !item.reverse);
-        let draws = Draws { by_position: vec![Running::default(); items.len()], keyed_halves: is_balanced.then(|| Reliability::new(2)), ..Draws::default() };
+        let draws = Draws {
+            by_position: vec![Running::default(); items.len()],
+            keyed_halves: is_balanced.then(|| Reliability::new(2)),
+            ..Draws::default()
+        };
         let trace_step = expected.div_ceil(TRACE_POINTS).max(5) as u64;
         Self { cell, tally: Tally::new(cell.instrument), scores: Running::default(), varies: false, trace_step, draws }
     }
@@ -112,10 +116,13 @@ impl<'a> ReplyTally<'a> {
         let instrument = self.cell.instrument;
         let code = |option: usize| f64::from(instrument.options[option].code);
         let (score, codes): (f64, Vec<f64>) = match answers {
-            Answers::Options(options) => (self.tally.add(options.iter().copied().map(Some), 1.0)?, options.iter().copied().map(code).collect()),
+            Answers::Options(options) => {
+                (self.tally.add(options.iter().copied().map(Some), 1.0)?, options.iter().copied().map(code).collect())
+            }
             Answers::Shares(shares) => {
                 self.tally.add_shares(shares);
-                let expected = |shares: &Vec<f64>| shares.iter().enumerate().map(|(option, share)| share * code(option)).sum();
+                let expected =
+                    |shares: &Vec<f64>| shares.iter().enumerate().map(|(option, share)| share * code(option)).sum();
                 (instrument.expected_score(shares), shares.iter().map(expected).collect())
             }
         };
@@ -149,7 +156,9 @@ impl<'a> ReplyTally<'a> {
         let sample = Sample { draws: Some(Box::new(draws)), ..tally.sample() };
         match cell.condition.method {
             Method::Draws => sample,
-            Method::Distribution => Sample { n: scores.n(), mean: scores.mean(), estimate: scores.estimate(), scores: None, ..sample },
+            Method::Distribution => {
+                Sample { n: scores.n(), mean: scores.mean(), estimate: scores.estimate(), scores: None, ..sample }
+            }
         }
     }
 }

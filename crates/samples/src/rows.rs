@@ -89,8 +89,13 @@ pub fn read_file(study: &Study, source: &Source, file: &SurveyFile) -> Result<Fi
     let mut membership = Membership::new(study, file, &columns, &table);
     let mut design = DesignReader::new(file, &columns);
     let mut scales = Vec::new();
-    for (index, (instrument, held)) in study.instruments.iter().zip(&file.instruments).enumerate().filter(|(_, (_, held))| !held.columns.is_empty()) {
-        let readers = held.columns.iter().map(|name| AnswerReader::new(study, instrument, held, &file.missing, columns.get(name), section));
+    for (index, (instrument, held)) in
+        study.instruments.iter().zip(&file.instruments).enumerate().filter(|(_, (_, held))| !held.columns.is_empty())
+    {
+        let readers = held
+            .columns
+            .iter()
+            .map(|name| AnswerReader::new(study, instrument, held, &file.missing, columns.get(name), section));
         scales.push(Scale {
             index,
             instrument,
@@ -123,10 +128,15 @@ pub fn read_file(study: &Study, source: &Source, file: &SurveyFile) -> Result<Fi
     }
 
     let least = if source.is_human() { MIN_PEOPLE } else { 0 };
-    let mut samples = FileSamples { panels: vec![None; study.instruments.len()], misfits: Vec::new(), unmatched: membership.unmatched() };
+    let mut samples = FileSamples {
+        panels: vec![None; study.instruments.len()],
+        misfits: Vec::new(),
+        unmatched: membership.unmatched(),
+    };
     for scale in scales {
         samples.misfits.extend(scale.misfits());
-        let (index, account) = (scale.index, Account { incomplete: account.incomplete - scale.scored, scored: scale.scored, ..account });
+        let (index, account) =
+            (scale.index, Account { incomplete: account.incomplete - scale.scored, scored: scale.scored, ..account });
         samples.panels[index] = Some((scale.panel(&design, least), account));
     }
     Ok(samples)
@@ -141,7 +151,8 @@ fn add_row(row: &Row, membership: &mut Membership, design: &mut DesignReader, sc
             scale.answers.extend(scale.readers.iter_mut().map(|reader| reader.read(row)));
         }
     }
-    let is_needed = matches!(placement, Placement::Group(_)) && scales.iter().any(|scale| scale.answers.iter().any(Option::is_some));
+    let is_needed = matches!(placement, Placement::Group(_))
+        && scales.iter().any(|scale| scale.answers.iter().any(Option::is_some));
     // Filters and groups make domains, so every respondent stays in the design.
     let sampled = if membership.is_preview(row) { None } else { design.read(row, is_needed) };
     let (Placement::Group(group), Some((place, weight))) = (placement, sampled) else { return placement };
@@ -166,7 +177,10 @@ fn add_row(row: &Row, membership: &mut Membership, design: &mut DesignReader, sc
 impl Scale<'_> {
     fn misfits(&self) -> Vec<Misfit> {
         let misfit = |(index, item): (usize, &study::Item)| {
-            let correlation = self.pooled.rest_correlation(index).filter(|correlation| *correlation < 0.0 && self.pooled.n() >= MIN_PEOPLE)?;
+            let correlation = self
+                .pooled
+                .rest_correlation(index)
+                .filter(|correlation| *correlation < 0.0 && self.pooled.n() >= MIN_PEOPLE)?;
             Some(Misfit { instrument: self.index, item: item.id.clone(), correlation })
         };
         self.instrument.items.iter().enumerate().filter_map(misfit).collect()
@@ -179,7 +193,8 @@ impl Scale<'_> {
             let df = design.design.df() as f64;
             for (index, (sample, domain)) in samples.iter_mut().zip(self.means.means()).enumerate() {
                 let Some(domain) = domain else { continue };
-                (sample.mean, sample.sd, sample.clusters) = (Some(domain.mean), domain.sd, design.is_clustered().then_some(domain.clusters));
+                (sample.mean, sample.sd, sample.clusters) =
+                    (Some(domain.mean), domain.sd, design.is_clustered().then_some(domain.clusters));
                 // Within one cluster, the formula gives an error of 0.
                 let estimate = Estimate { value: domain.mean, se: covariance[index][index].max(0.0).sqrt(), df };
                 sample.estimate = (domain.clusters > 1 && df > 0.0).then_some(estimate);

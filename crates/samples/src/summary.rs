@@ -15,9 +15,15 @@ pub fn from_summary(summary: &Summary, instrument: &Instrument, groups: &[Group]
         Sample { n, mean: Some(mean), sd: Some(sd), estimate: Some(estimate), clusters, ..Sample::default() }
     };
     let covariance = scale.covariance.as_ref().map(|stored| {
-        found.iter().map(|a| found.iter().map(|b| a.zip(*b).map_or(0.0, |((a, _), (b, _))| stored[a][b])).collect()).collect()
+        found
+            .iter()
+            .map(|a| found.iter().map(|b| a.zip(*b).map_or(0.0, |((a, _), (b, _))| stored[a][b])).collect())
+            .collect()
     });
-    Some(Panel { samples: found.iter().map(|found| found.map(|(_, moments)| sample(moments)).unwrap_or_default()).collect(), covariance })
+    Some(Panel {
+        samples: found.iter().map(|found| found.map(|(_, moments)| sample(moments)).unwrap_or_default()).collect(),
+        covariance,
+    })
 }
 
 /// The figures of those groups that have a mean, a spread and an error.
@@ -26,8 +32,12 @@ pub fn to_summary(panel: &Panel, instrument: &Instrument, groups: &[Group]) -> S
         let Estimate { value, se, df } = (*estimate)?;
         Some(Moments { n: *n, mean: value, sd: (*sd)?, se: Some(se), df: Some(df), clusters: *clusters })
     };
-    let kept: Vec<(usize, Moments)> = panel.samples.iter().enumerate().filter_map(|(index, sample)| Some((index, moments(sample)?))).collect();
-    let covariance = panel.covariance.as_ref().map(|all| kept.iter().map(|(a, _)| kept.iter().map(|(b, _)| all[*a][*b]).collect()).collect());
+    let kept: Vec<(usize, Moments)> =
+        panel.samples.iter().enumerate().filter_map(|(index, sample)| Some((index, moments(sample)?))).collect();
+    let covariance = panel
+        .covariance
+        .as_ref()
+        .map(|all| kept.iter().map(|(a, _)| kept.iter().map(|(b, _)| all[*a][*b]).collect()).collect());
     let groups = kept.into_iter().map(|(index, moments)| (groups[index].name.clone(), moments)).collect();
     Scale { range: instrument.range(), key: Some(instrument.key()), covariance, groups }
 }

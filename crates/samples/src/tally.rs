@@ -49,12 +49,25 @@ impl<'a> Tally<'a> {
             item.shares = item.shares.iter().filter(|_| total > 0.0).map(|weight| weight / total).collect();
         }
         let (n, mean, sd, estimate) = (scores.n(), scores.mean(), scores.sd(), scores.estimate());
-        Sample { n, mean, sd, estimate, scores: Some(scores), alpha: reliability.alpha(), items, clusters: None, draws: None }
+        Sample {
+            n,
+            mean,
+            sd,
+            estimate,
+            scores: Some(scores),
+            alpha: reliability.alpha(),
+            items,
+            clusters: None,
+            draws: None,
+        }
     }
 }
 
 /// Every item's points, if every item is answered.
-pub fn complete_points(instrument: &Instrument, answers: impl Iterator<Item = Option<usize>> + Clone) -> Option<impl Iterator<Item = f64> + Clone> {
+pub fn complete_points(
+    instrument: &Instrument,
+    answers: impl Iterator<Item = Option<usize>> + Clone,
+) -> Option<impl Iterator<Item = f64> + Clone> {
     let is_complete = answers.clone().all(|answer| answer.is_some());
     is_complete.then(|| answers.flatten().enumerate().map(|(item, option)| instrument.points(item, option)))
 }

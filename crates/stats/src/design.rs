@@ -116,7 +116,8 @@ impl DomainMeans {
         for stratum in parts.chunk_by(|a, b| a.0.stratum == b.0.stratum) {
             let clusters = design.strata[stratum[0].0.stratum] as f64;
             // A lone cluster is centred on the grand mean, which is 0 for these influences.
-            let (scale, centring) = if clusters > 1.0 { (clusters / (clusters - 1.0), -1.0 / (clusters - 1.0)) } else { (1.0, 0.0) };
+            let (scale, centring) =
+                if clusters > 1.0 { (clusters / (clusters - 1.0), -1.0 / (clusters - 1.0)) } else { (1.0, 0.0) };
             let mut totals = BTreeMap::<usize, f64>::new();
             for cluster in stratum.chunk_by(|a, b| a.0 == b.0) {
                 let mut influences = Vec::new();
@@ -128,7 +129,8 @@ impl DomainMeans {
                     if place.cluster.is_some() {
                         influences.push((domain, influence));
                     } else {
-                        covariance[domain][domain] += scale * (sums.wwyy - 2.0 * mean * sums.wwy + mean * mean * sums.ww) / whole.w.powi(2);
+                        covariance[domain][domain] +=
+                            scale * (sums.wwyy - 2.0 * mean * sums.wwy + mean * mean * sums.ww) / whole.w.powi(2);
                     }
                 }
                 add_products(&mut covariance, &influences, scale);

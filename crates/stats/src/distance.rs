@@ -11,7 +11,9 @@ pub fn wasserstein(values: &[f64], first: &[f64], second: &[f64]) -> f64 {
 /// The [`wasserstein`] distance to expect between two samples of the same population, by the normal
 /// approximation. `inverse_n` is 1/n₁ + 1/n₂.
 pub fn sampling_distance(values: &[f64], shares: &[f64], inverse_n: f64) -> f64 {
-    over_steps(values, shares.iter().copied(), |below| (FRAC_2_PI * (below * (1.0 - below)).max(0.0) * inverse_n).sqrt())
+    over_steps(values, shares.iter().copied(), |below| {
+        (FRAC_2_PI * (below * (1.0 - below)).max(0.0) * inverse_n).sqrt()
+    })
 }
 
 /// Integrates a function of the cumulated shares over the steps between values.

@@ -14,7 +14,11 @@ pub struct Reliability {
 impl Reliability {
     /// For a scale with this many items.
     pub fn new(items: usize) -> Self {
-        Self { items: vec![Running::default(); items], rests: vec![Running::default(); items], total: Running::default() }
+        Self {
+            items: vec![Running::default(); items],
+            rests: vec![Running::default(); items],
+            total: Running::default(),
+        }
     }
 
     /// Takes in one row: the points of every item.

@@ -128,6 +128,10 @@ fn key(text: &str) -> Option<(usize, &str)> {
     let after = digits.trim_start_matches(|c: char| c.is_ascii_digit());
     let number = digits[..digits.len() - after.len()].parse().ok()?;
     let marked = after.trim_start_matches(is_mark).trim_start();
+    // In "q1: because…", the quote opens a text and not a key.
+    if text.starts_with(QUOTES) && !after.starts_with(QUOTES) {
+        return None;
+    }
     let value = marked
         .strip_prefix([':', '=', '：', '|'])
         .or_else(|| [". ", ") ", "- ", "– "].iter().find_map(|mark| marked.strip_prefix(mark)))?;

@@ -18,7 +18,8 @@ const FIRST_MISSING: i32 = 2_147_483_621;
 struct Stata(RecordReader<BufReader<File>>);
 
 pub fn open(file: File) -> Result<Opened> {
-    let header = DtaReader::new().from_reader(BufReader::with_capacity(256 << 10, file)).read_header().map_err(damaged)?;
+    let header =
+        DtaReader::new().from_reader(BufReader::with_capacity(256 << 10, file)).read_header().map_err(damaged)?;
     if header.header().variable_count() as usize > MAX_COLUMNS {
         return Err(too_wide());
     }
@@ -37,8 +38,14 @@ pub fn open(file: File) -> Result<Opened> {
             name: variable.name().to_owned(),
             aliases: Vec::new(),
             label: described(variable.label()),
-            value_labels: present.iter().map(|entry| (Value::Number(entry.value().into()), entry.label().to_owned())).collect(),
-            missing: missing.iter().map(|entry| format!(".{} {}", tag(entry.value()), entry.label()).replace(".`", ".")).collect(),
+            value_labels: present
+                .iter()
+                .map(|entry| (Value::Number(entry.value().into()), entry.label().to_owned()))
+                .collect(),
+            missing: missing
+                .iter()
+                .map(|entry| format!(".{} {}", tag(entry.value()), entry.label()).replace(".`", "."))
+                .collect(),
         }
     });
     Ok((columns.collect(), Box::new(Stata(reader.seek_records().map_err(damaged)?))))
@@ -68,7 +75,9 @@ impl Rows for Stata {
                     Stored::Float(stored) => Value::number(stored.present().map(f64::from)),
                     Stored::Double(stored) => Value::number(stored.present()),
                     Stored::String(text) => Value::text(text),
-                    Stored::LongStringRef(to) => long_strings.get(&(to.variable(), to.observation())).cloned().unwrap_or_default(),
+                    Stored::LongStringRef(to) => {
+                        long_strings.get(&(to.variable(), to.observation())).cloned().unwrap_or_default()
+                    }
                 })
             };
             number += 1;

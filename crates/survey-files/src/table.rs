@@ -78,7 +78,11 @@ impl Table {
         Self::named(path.display().to_string(), || {
             let mut file = File::open(path).map_err(|cause| format!("{cause}; check the path"))?;
             let mut start = Vec::new();
-            (&mut file).take(32).read_to_end(&mut start).and_then(|_| file.rewind()).map_err(|cause| cause.to_string())?;
+            (&mut file)
+                .take(32)
+                .read_to_end(&mut start)
+                .and_then(|_| file.rewind())
+                .map_err(|cause| cause.to_string())?;
             let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
             let is_workbook = matches!(start[..], [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..]);
             if hints.sheet.is_some() && !is_workbook {
@@ -89,9 +93,13 @@ impl Table {
                 _ if is_workbook => grid::workbook(path, hints),
                 [b'$', b'F', b'L', b'2' | b'3', ..] => spss::open(file),
                 [0x1F, 0x8B, ..] => grid::delimited(Box::new(flate2::read::MultiGzDecoder::new(file)), hints),
-                _ if start.starts_with(b"<stata_dta>") || matches!(start[..], [102..=115, 0..=2, 1, 0, ..]) => stata::open(file),
+                _ if start.starts_with(b"<stata_dta>") || matches!(start[..], [102..=115, 0..=2, 1, 0, ..]) => {
+                    stata::open(file)
+                }
                 _ if start.get(12..16) == Some(&[0xC2, 0xEA, 0x81, 0x60]) => sas::open(path),
-                _ if start.starts_with(b"HEADER RECORD*") => Err("it is a SAS transport file; save it as .sas7bdat or CSV".to_owned()),
+                _ if start.starts_with(b"HEADER RECORD*") => {
+                    Err("it is a SAS transport file; save it as .sas7bdat or CSV".to_owned())
+                }
                 _ if ["sav", "zsav", "dta", "sas7bdat", "xlsx"].contains(&extension.as_str()) => {
                     Err(damaged(format!("it does not begin like a .{extension} file")))
                 }
@@ -115,7 +123,8 @@ impl Table {
         let wanted: Vec<String> = names.iter().map(|name| fold(name)).collect();
         let mut found = vec![(Vec::new(), Vec::new()); names.len()];
         for (index, column) in self.columns.iter().enumerate() {
-            let (name, aliases) = (fold(&column.name), column.aliases.iter().map(|alias| fold(alias)).collect::<Vec<_>>());
+            let (name, aliases) =
+                (fold(&column.name), column.aliases.iter().map(|alias| fold(alias)).collect::<Vec<_>>());
             for (wanted, (by_name, by_alias)) in wanted.iter().zip(&mut found) {
                 if name == *wanted {
                     by_name.push(index);
@@ -134,14 +143,20 @@ impl Table {
         let mut read: Vec<usize> = wanted.iter().chain(&markers).copied().collect();
         read.sort_unstable();
         read.dedup();
-        let places = |columns: &[usize]| columns.iter().map(|column| read.partition_point(|other| other < column)).collect::<Vec<_>>();
+        let places = |columns: &[usize]| {
+            columns.iter().map(|column| read.partition_point(|other| other < column)).collect::<Vec<_>>()
+        };
         let (markers, order) = (places(&markers), places(wanted));
         let mut reorder = |number, cells: &[Value]| {
             let preview = markers.iter().any(|&place| marks_preview(&cells[place]));
             if wanted == read {
                 return visit(Row { number, values: cells, preview });
             }
-            visit(Row { number, values: &order.iter().map(|&place| cells[place].clone()).collect::<Vec<_>>(), preview });
+            visit(Row {
+                number,
+                values: &order.iter().map(|&place| cells[place].clone()).collect::<Vec<_>>(),
+                preview,
+            });
         };
         guarded(&self.name, || self.rows.scan(&read, &mut reorder))
     }
@@ -156,14 +171,26 @@ impl Table {
 }
 
 fn marks_preview(value: &Value) -> bool {
-    const MARKS: [&str; 10] = ["1", "2", "9", "17", "preview", "test", "survey preview", "survey test", "offline survey preview", "survey preview spam"];
+    const MARKS: [&str; 10] = [
+        "1",
+        "2",
+        "9",
+        "17",
+        "preview",
+        "test",
+        "survey preview",
+        "survey test",
+        "offline survey preview",
+        "survey preview spam",
+    ];
     let text = value.to_string();
     MARKS.iter().any(|mark| mark.eq_ignore_ascii_case(&text))
 }
 
 /// The format libraries trust some of the sizes in a file, so damage can make one panic.
 fn guarded<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T, Error> {
-    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(damaged("its sizes contradict each other")));
+    let result =
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(damaged("its sizes contradict each other")));
     result.map_err(|message| Error(format!("{name}: {message}")))
 }
 

@@ -33,7 +33,11 @@ impl std::str::FromStr for Format {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        clap::ValueEnum::from_str(name, true).map_err(|_| Error::Input(format!("`{name}` is not a format; choose from png, pdf, docx, tex, xlsx, sav, summary and archive")))
+        clap::ValueEnum::from_str(name, true).map_err(|_| {
+            Error::Input(format!(
+                "`{name}` is not a format; choose from png, pdf, docx, tex, xlsx, sav, summary and archive"
+            ))
+        })
     }
 }
 
@@ -55,19 +59,26 @@ impl Results {
             Format::Tex => one("report.tex", &|file| export::tex(&view, file))?,
             Format::Xlsx => one("data.xlsx", &|file| export::xlsx(findings, &replies, file))?,
             Format::Sav if has_replies => one("data.sav", &|file| export::sav(findings, &replies, file))?,
-            Format::Sav => return Err(Error::Input("an SPSS file holds a live model's replies, and these results have none; export xlsx for the tables".to_owned())),
+            Format::Sav => return Err(Error::Input(
+                "an SPSS file holds a live model's replies, and these results have none; export xlsx for the tables"
+                    .to_owned(),
+            )),
             Format::Summary => export::summaries(&view, &folder)?,
             Format::Archive => one("archive.zip", &|file| {
                 // Built afresh, so that nothing else in the results folder, such as a survey file, can get in.
                 let copy = tempfile::tempdir_in(&folder)?;
-                Store::open(&self.folder, false).and_then(|store| store.copy_to(copy.path())).map_err(io::Error::other)?;
+                Store::open(&self.folder, false)
+                    .and_then(|store| store.copy_to(copy.path()))
+                    .map_err(io::Error::other)?;
                 let store = Store::open(copy.path(), false).map_err(io::Error::other)?;
                 Self::write(&store, copy.path()).map_err(io::Error::other)?;
                 export::archive(&findings.study.title, copy.path(), file)
             })?,
         };
         if paths.is_empty() {
-            return Err(Error::Input("these results have nothing for that format: it needs a file or a live model with scores".to_owned()));
+            return Err(Error::Input(
+                "these results have nothing for that format: it needs a file or a live model with scores".to_owned(),
+            ));
         }
         Ok(paths)
     }

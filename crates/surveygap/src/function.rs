@@ -42,7 +42,8 @@ impl Respondent for Caller {
     }
 
     fn answer(&mut self, asks: &[Ask], sink: &dyn Sink) -> Result<(), Failure> {
-        let mut draws: Vec<(u32, &Ask)> = asks.iter().flat_map(|ask| ask.draws.iter().map(move |&draw| (draw, ask))).collect();
+        let mut draws: Vec<(u32, &Ask)> =
+            asks.iter().flat_map(|ask| ask.draws.iter().map(move |&draw| (draw, ask))).collect();
         draws.sort_by_key(|(draw, _)| *draw);
         let (this, queue, stop) = (&*self, &Mutex::new(draws.into_iter()), &AtomicBool::new(sink.stopping()));
         let (sender, receiver) = mpsc::sync_channel(256);
@@ -65,7 +66,9 @@ impl Respondent for Caller {
                 for result in first.into_iter().chain(receiver.try_iter().take(256)) {
                     match result {
                         Ok(exchange) => exchanges.push(exchange),
-                        Err(cause) => outcome = outcome.and(Err(Failure::Stopped(format!("the function failed: {cause}")))),
+                        Err(cause) => {
+                            outcome = outcome.and(Err(Failure::Stopped(format!("the function failed: {cause}"))))
+                        }
                     }
                 }
                 outcome = outcome.and(sink.deliver(&exchanges));

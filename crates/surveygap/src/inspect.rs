@@ -43,8 +43,10 @@ pub struct ColumnListing {
 pub fn inspect(path: &Path, sheet: Option<&str>) -> Result<Listing, Error> {
     let table = Table::open(path, Hints { sheet, names: &[] })?;
     let (columns, mut rows, mut previews) = (table.columns.clone(), 0, 0);
-    let mut tallies: Vec<Tally> =
-        columns.iter().map(|column| (0, Some(column.value_labels.iter().map(|(code, _)| (code.clone(), 0)).collect()))).collect();
+    let mut tallies: Vec<Tally> = columns
+        .iter()
+        .map(|column| (0, Some(column.value_labels.iter().map(|(code, _)| (code.clone(), 0)).collect())))
+        .collect();
     table.scan(&(0..columns.len()).collect::<Vec<_>>(), |row| {
         (rows, previews) = (rows + 1, previews + u64::from(row.preview));
         for ((value, (empty, counts)), column) in row.values.iter().zip(&mut tallies).zip(&columns) {
@@ -52,7 +54,9 @@ pub fn inspect(path: &Path, sheet: Option<&str>) -> Result<Listing, Error> {
             let Some(known) = counts.as_mut().filter(|_| *value != Value::Missing) else { continue };
             match known.iter().position(|(known, _)| known == value) {
                 Some(at) => known[at].1 += 1,
-                None if known.len() < MAX_VALUES + column.value_labels.len() => known.push((value.clone().into_owned(), 1)),
+                None if known.len() < MAX_VALUES + column.value_labels.len() => {
+                    known.push((value.clone().into_owned(), 1))
+                }
                 None if column.value_labels.is_empty() => *counts = None,
                 None => {}
             }
@@ -60,8 +64,11 @@ pub fn inspect(path: &Path, sheet: Option<&str>) -> Result<Listing, Error> {
     })?;
     let listed = columns.into_iter().zip(tallies).map(|(column, (empty, counts))| {
         let values = counts.map(|counts| {
-            let label = |value: &Value| column.value_labels.iter().find(|(code, _)| code == value).map(|(_, label)| label.clone());
-            let mut values: Vec<_> = counts.iter().map(|(value, count)| (value.to_string(), label(value), *count)).collect();
+            let label = |value: &Value| {
+                column.value_labels.iter().find(|(code, _)| code == value).map(|(_, label)| label.clone())
+            };
+            let mut values: Vec<_> =
+                counts.iter().map(|(value, count)| (value.to_string(), label(value), *count)).collect();
             let number = |text: &str| text.parse().unwrap_or(f64::INFINITY);
             values.sort_by(|a, b| number(&a.0).total_cmp(&number(&b.0)).then_with(|| a.0.cmp(&b.0)));
             values

@@ -106,6 +106,10 @@ pub struct Unattended {
 
 impl Host for Unattended {
     fn approve(&self, plan: &Plan) -> Result<(), Error> {
-        if self.spend || !plan.spends() { Ok(()) } else { Err(Error::Input("the run would spend money, and that was not allowed".to_owned())) }
+        if self.spend || !plan.spends() {
+            Ok(())
+        } else {
+            Err(Error::Input("the run would spend money, and that was not allowed".to_owned()))
+        }
     }
 }

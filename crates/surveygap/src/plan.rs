@@ -79,10 +79,19 @@ pub fn plan(mut study: Study, options: &Options) -> Result<Plan, Error> {
     draft(&study, &members, store.as_ref(), options)
 }
 
-pub(crate) fn draft(study: &Study, members: &[Member], store: Option<&Store>, options: &Options) -> Result<Plan, Error> {
+pub(crate) fn draft(
+    study: &Study,
+    members: &[Member],
+    store: Option<&Store>,
+    options: &Options,
+) -> Result<Plan, Error> {
     roster::check_distinct(members)?;
     let batched = store.map(Store::batched_draws).transpose()?.unwrap_or_default();
-    let mut notes: Vec<String> = study.not_run.iter().map(|skip| format!("Not run: {} under {}, because {}.", skip.source, skip.condition, skip.reason)).collect();
+    let mut notes: Vec<String> = study
+        .not_run
+        .iter()
+        .map(|skip| format!("Not run: {} under {}, because {}.", skip.source, skip.condition, skip.reason))
+        .collect();
     let mut models = Vec::new();
     for member in members {
         let (mut model, asks) = missing(study, member, store, &batched, options)?;
@@ -90,11 +99,18 @@ pub(crate) fn draft(study: &Study, members: &[Member], store: Option<&Store>, op
         match &member.answerer {
             Answerer::Hosted(hosted) => {
                 price(&mut model, hosted, &asks, study, options);
-                notes.extend(hosted.takes_no_temperature().then(|| format!("{name} takes no temperature, so it answers at its own default.")));
+                notes.extend(
+                    hosted
+                        .takes_no_temperature()
+                        .then(|| format!("{name} takes no temperature, so it answers at its own default.")),
+                );
                 if model.cost.is_none() {
                     notes.push(format!("{name} has no known price. Add price = {{ input = …, output = … }}, in US dollars per million tokens."));
                 } else if model.cost != Some(0.0) && member.source.live().is_some_and(|model| model.price.is_none()) {
-                    notes.push(format!("Prices are those of {}. A model's `price` replaces them.", collect::price_date()));
+                    notes.push(format!(
+                        "Prices are those of {}. A model's `price` replaces them.",
+                        collect::price_date()
+                    ));
                 }
                 if hosted.thinks() && !model.measured {
                     notes.push(format!("{name} reasons, which can multiply its output tokens. --pilot measures them."));
@@ -111,11 +127,17 @@ pub(crate) fn draft(study: &Study, members: &[Member], store: Option<&Store>, op
     notes.extend(study.precision.map(|_| "With `precision`, cells may stop early and cost less.".to_owned()));
     let mut seen = std::collections::HashSet::new();
     notes.retain(|note| seen.insert(note.clone()));
-    let sizes = [(study.instruments.len(), "instrument"), (study.groups.len(), "group"), (study.conditions.len(), "condition")];
+    let sizes =
+        [(study.instruments.len(), "instrument"), (study.groups.len(), "group"), (study.conditions.len(), "condition")];
     let draws = (!members.is_empty()).then(|| counted(options.draws(study.replies).into(), "draw"));
     Ok(Plan {
         title: study.title.clone(),
-        design: sizes.iter().map(|(size, noun)| counted(*size as u64, noun)).chain(draws).collect::<Vec<_>>().join(" × "),
+        design: sizes
+            .iter()
+            .map(|(size, noun)| counted(*size as u64, noun))
+            .chain(draws)
+            .collect::<Vec<_>>()
+            .join(" × "),
         cost: models.iter().try_fold(0.0, |total, model| Some(total + model.cost?)),
         models,
         notes,
@@ -126,13 +148,24 @@ pub(crate) fn draft(study: &Study, members: &[Member], store: Option<&Store>, op
 /// A cell's missing draws, and its tokens per request and per reply where stored replies show them.
 type Missing<'a> = (Ask<'a>, Option<(f64, f64)>);
 
-fn missing<'a>(study: &'a Study, member: &Member<'a>, store: Option<&Store>, batched: &HashMap<i64, Vec<u32>>, options: &Options) -> Result<(ModelPlan, Vec<Missing<'a>>), Error> {
+fn missing<'a>(
+    study: &'a Study,
+    member: &Member<'a>,
+    store: Option<&Store>,
+    batched: &HashMap<i64, Vec<u32>>,
+    options: &Options,
+) -> Result<(ModelPlan, Vec<Missing<'a>>), Error> {
     let (wanted, rule) = (options.draws(study.replies), stop_rule(study));
     let block = if rule.is_some() { BLOCK } else { LARGE_BLOCK };
-    let mut model = ModelPlan { source: member.source.name.clone(), cells: member.cells.len(), block, ..ModelPlan::default() };
+    let mut model =
+        ModelPlan { source: member.source.name.clone(), cells: member.cells.len(), block, ..ModelPlan::default() };
     let mut asks = Vec::new();
     for &cell in &member.cells {
-        let id = store.zip(member.identity(&cell)).map(|(store, identity)| store.find_cell(&identity, &cell)).transpose()?.flatten();
+        let id = store
+            .zip(member.identity(&cell))
+            .map(|(store, identity)| store.find_cell(&identity, &cell))
+            .transpose()?
+            .flatten();
         let (draws, measured) = match store.zip(id) {
             None => ((1..=wanted).collect(), None),
             Some((store, id)) => {
@@ -141,8 +174,17 @@ fn missing<'a>(study: &'a Study, member: &Member<'a>, store: Option<&Store>, bat
                 let waiting: std::collections::HashSet<&u32> = batched.get(&id).into_iter().flatten().collect();
                 let (waiting, draws): (Vec<u32>, Vec<u32>) = draws.partition(|draw| waiting.contains(draw));
                 model.batched += waiting.len() as u64;
-                let spent = Some(store.spending(Some(id), 0)?).filter(|spent| spent.requests > 0 && spent.unmetered == 0);
-                (draws, spent.map(|spent| (spent.usage.input as f64 / spent.requests as f64, spent.usage.output as f64 / spent.replies as f64)))
+                let spent =
+                    Some(store.spending(Some(id), 0)?).filter(|spent| spent.requests > 0 && spent.unmetered == 0);
+                (
+                    draws,
+                    spent.map(|spent| {
+                        (
+                            spent.usage.input as f64 / spent.requests as f64,
+                            spent.usage.output as f64 / spent.replies as f64,
+                        )
+                    }),
+                )
             }
         };
         model.replies += draws.len() as u64;
@@ -155,14 +197,16 @@ fn missing<'a>(study: &'a Study, member: &Member<'a>, store: Option<&Store>, bat
 
 fn price(model: &mut ModelPlan, hosted: &Hosted, asks: &[Missing], study: &Study, options: &Options) {
     let batch = options.batch && hosted.has_batches();
-    let forecast = |block| asks.iter().map(|(ask, measured)| hosted.forecast(ask, block, batch, *measured)).sum::<Forecast>();
+    let forecast =
+        |block| asks.iter().map(|(ask, measured)| hosted.forecast(ask, block, batch, *measured)).sum::<Forecast>();
     let mut expected = forecast(model.block);
     // A run that the cap may cut should end on whole blocks, or most of what it bought would lie past a gap.
     if study.precision.is_none() && options.max_cost.zip(expected.cost).is_some_and(|(cap, cost)| cost > cap / 2.0) {
         (model.block, expected) = (BLOCK, forecast(BLOCK));
     }
     model.address = Some(hosted.address().to_owned());
-    (model.requests, model.input_tokens, model.output_tokens) = (expected.requests, expected.usage.input, expected.usage.output);
+    (model.requests, model.input_tokens, model.output_tokens) =
+        (expected.requests, expected.usage.input, expected.usage.output);
     (model.cost, model.ceiling) = (expected.cost, expected.ceiling);
     model.measured = asks.iter().all(|(_, measured)| measured.is_some());
 }
@@ -177,16 +221,39 @@ impl fmt::Display for Plan {
         writeln!(out, "{}\n{}", self.title, self.design)?;
         for model in &self.models {
             let at = model.address.as_ref().map_or(String::new(), |address| format!(" at {address}"));
-            let batched = if model.batched > 0 { format!(", {} waiting in a batch", count(model.batched)) } else { String::new() };
+            let batched = if model.batched > 0 {
+                format!(", {} waiting in a batch", count(model.batched))
+            } else {
+                String::new()
+            };
             writeln!(out, "\n{}{at}", model.source)?;
-            writeln!(out, "  {}: {} to collect, {} reused{batched}", counted(model.cells as u64, "cell"), counted(model.replies, "reply"), count(model.reused))?;
+            writeln!(
+                out,
+                "  {}: {} to collect, {} reused{batched}",
+                counted(model.cells as u64, "cell"),
+                counted(model.replies, "reply"),
+                count(model.reused)
+            )?;
             if model.requests > 0 {
                 let basis = if model.measured { "projected from real usage" } else { "estimated" };
-                writeln!(out, "  {}: {} input and {} output tokens, {basis}", counted(model.requests, "request"), count(model.input_tokens), count(model.output_tokens))?;
+                writeln!(
+                    out,
+                    "  {}: {} input and {} output tokens, {basis}",
+                    counted(model.requests, "request"),
+                    count(model.input_tokens),
+                    count(model.output_tokens)
+                )?;
             }
             match model.cost.zip(model.ceiling).filter(|(cost, _)| *cost > 0.0) {
-                Some((cost, ceiling)) => writeln!(out, "  Cost: about {}, or {} if every reply ran to its token cap", dollars(cost), dollars(ceiling))?,
-                None if model.replies > 0 => writeln!(out, "  Cost: {}", if model.cost.is_some() { "nothing" } else { "unknown" })?,
+                Some((cost, ceiling)) => writeln!(
+                    out,
+                    "  Cost: about {}, or {} if every reply ran to its token cap",
+                    dollars(cost),
+                    dollars(ceiling)
+                )?,
+                None if model.replies > 0 => {
+                    writeln!(out, "  Cost: {}", if model.cost.is_some() { "nothing" } else { "unknown" })?
+                }
                 None => {}
             }
         }

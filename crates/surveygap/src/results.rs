@@ -57,17 +57,35 @@ impl Results {
         let mut files: HashMap<String, FileSamples> = store.aggregates()?;
         let mut all = Vec::new();
         for (index, source) in study.sources.iter().enumerate() {
-            let series = |condition, instrument, panel| Series { source: index, condition, instrument, panel, account: None, misfits: Vec::new() };
+            let series = |condition, instrument, panel| Series {
+                source: index,
+                condition,
+                instrument,
+                panel,
+                account: None,
+                misfits: Vec::new(),
+            };
             match &source.origin {
                 Origin::Summary(summary) => {
-                    let panels = study.instruments.iter().map(|instrument| samples::from_summary(summary, instrument, &study.groups));
-                    all.extend(panels.enumerate().filter_map(|(instrument, panel)| Some(series(0, instrument, panel?))));
+                    let panels = study
+                        .instruments
+                        .iter()
+                        .map(|instrument| samples::from_summary(summary, instrument, &study.groups));
+                    all.extend(
+                        panels.enumerate().filter_map(|(instrument, panel)| Some(series(0, instrument, panel?))),
+                    );
                 }
                 Origin::File(_) => {
-                    let FileSamples { panels, misfits, .. } = files.remove(&source.name).ok_or_else(|| damaged(folder))?;
+                    let FileSamples { panels, misfits, .. } =
+                        files.remove(&source.name).ok_or_else(|| damaged(folder))?;
                     all.extend(panels.into_iter().enumerate().filter_map(|(instrument, held)| {
-                        let misfits = misfits.iter().filter(|misfit| misfit.instrument == instrument).cloned().collect();
-                        held.map(|(panel, account)| Series { account: Some(account), misfits, ..series(0, instrument, panel) })
+                        let misfits =
+                            misfits.iter().filter(|misfit| misfit.instrument == instrument).cloned().collect();
+                        held.map(|(panel, account)| Series {
+                            account: Some(account),
+                            misfits,
+                            ..series(0, instrument, panel)
+                        })
                     }));
                 }
                 Origin::Live(_) => {
@@ -98,13 +116,16 @@ impl Results {
     /// Streams a table's rows to `visit`, and returns its columns.
     pub fn table(&self, name: &str, mut visit: impl FnMut(&[Datum])) -> Result<Vec<&'static str>, Error> {
         match name {
-            "replies" => self.each_reply(&mut |reply| visit(&reply.data().collect::<Vec<_>>())).map(|()| ReplyRow::COLUMNS.to_vec()),
+            "replies" => self
+                .each_reply(&mut |reply| visit(&reply.data().collect::<Vec<_>>()))
+                .map(|()| ReplyRow::COLUMNS.to_vec()),
             "answers" => {
                 self.each_reply(&mut |reply| reply.answers().for_each(|answer| visit(&answer.collect::<Vec<_>>())))?;
                 Ok(ReplyRow::ANSWER_COLUMNS.to_vec())
             }
             _ => {
-                let unknown = || Error::Input(format!("there is no table `{name}`. {}", suggestion(name, self.table_names())));
+                let unknown =
+                    || Error::Input(format!("there is no table `{name}`. {}", suggestion(name, self.table_names())));
                 let table = self.findings.tables().into_iter().find(|table| table.name == name).ok_or_else(unknown)?;
                 table.rows.for_each(|row| visit(&row));
                 Ok(table.columns)
@@ -127,12 +148,16 @@ impl Results {
 
     /// Tests the study's `[check]` limits and, with a baseline, that nothing has got worse.
     pub fn check(&self, baseline: Option<&Self>) -> Result<Vec<Test>, Error> {
-        analysis::check(&self.findings, baseline.map(|baseline| &baseline.findings)).map_err(|message| Error::Input(format!("{}: {message}", self.folder.display())))
+        analysis::check(&self.findings, baseline.map(|baseline| &baseline.findings))
+            .map_err(|message| Error::Input(format!("{}: {message}", self.folder.display())))
     }
 }
 
 fn damaged(folder: &Path) -> Error {
-    Error::Input(format!("the replies.db in {} lacks part of its study; run the study into this folder again", folder.display()))
+    Error::Input(format!(
+        "the replies.db in {} lacks part of its study; run the study into this folder again",
+        folder.display()
+    ))
 }
 
 /// Reads live cells from the store.
@@ -145,14 +170,28 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// The cell's id, and the tally of its fair replies up to draw `limit`.
-    fn tally<'c>(&self, source: &Source, cell: Cell<'c>, limit: u32, visit: &mut dyn FnMut(&ReplyRow)) -> Result<(i64, ReplyTally<'c>), Error> {
+    fn tally<'c>(
+        &self,
+        source: &Source,
+        cell: Cell<'c>,
+        limit: u32,
+        visit: &mut dyn FnMut(&ReplyRow),
+    ) -> Result<(i64, ReplyTally<'c>), Error> {
         let name = [&source.name, &cell.condition.name, &cell.instrument.id, &cell.group.name].map(String::clone);
         let id = *self.cells.get(&name).ok_or_else(|| damaged(self.folder))?;
         let replies = self.store.fair_replies(id, 1..=limit)?;
         let mut tally = ReplyTally::new(cell, replies.len());
         for StoredReply { draw, order, reply } in &replies {
             let (reading, score) = tally.add(reply, order);
-            visit(&ReplyRow { source: &source.name, cell: &cell, draw: *draw, order, text: &reply.text, reading: &reading, score });
+            visit(&ReplyRow {
+                source: &source.name,
+                cell: &cell,
+                draw: *draw,
+                order,
+                text: &reply.text,
+                reading: &reading,
+                score,
+            });
         }
         Ok((id, tally))
     }
@@ -167,10 +206,20 @@ impl Reader<'_> {
             draws.missing = Tracker::new(id, cell, stop_rule(study).as_deref()).missing(store, study.replies)?.0;
             draws.held_back = store.draws(id, fair + 1..=study.replies)?.len() as u32;
         }
-        let version = |collect::History { version, temperature, replies, first, last }| Version { name: version, temperature, replies, first, last };
+        let version = |collect::History { version, temperature, replies, first, last }| Version {
+            name: version,
+            temperature,
+            replies,
+            first,
+            last,
+        };
         draws.versions = store.history(id, fair)?.into_iter().map(version).collect();
         // The embedded model repeats itself for the same seed. Any other's replies are the same only as copies.
-        let time = draws.versions.first().filter(|_| cell.model.provider != Provider::Local).map_or("", |version| &version.first);
+        let time = draws
+            .versions
+            .first()
+            .filter(|_| cell.model.provider != Provider::Local)
+            .map_or("", |version| &version.first);
         let (identity, fingerprint) = store.cell_key(id)?;
         draws.signature = study::digest(&[&identity, &fingerprint, time]);
         Ok(sample)

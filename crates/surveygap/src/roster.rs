@@ -42,13 +42,21 @@ impl<'a> Member<'a> {
 fn objection(hosted: Option<&Hosted>, cell: &Cell) -> Option<String> {
     match (hosted, cell.model.provider) {
         (Some(hosted), _) => hosted.check(cell).err(),
-        (None, Provider::Local) if cell.condition.method == Method::Distribution => {
-            Some("the embedded model gives one option at a time, and cannot state shares; use a hosted model for that".to_owned())
+        (None, Provider::Local) if cell.condition.method == Method::Distribution => Some(
+            "the embedded model gives one option at a time, and cannot state shares; use a hosted model for that"
+                .to_owned(),
+        ),
+        (None, Provider::Function) if cell.asked_temperature().is_some() => {
+            Some("a function takes no temperature; set it inside the function".to_owned())
         }
-        (None, Provider::Function) if cell.asked_temperature().is_some() => Some("a function takes no temperature; set it inside the function".to_owned()),
         _ => None,
     }
-    .or_else(|| cell.condition.template.contradicts(cell.condition.method).then(|| "its template asks for one answer, not for shares".to_owned()))
+    .or_else(|| {
+        cell.condition
+            .template
+            .contradicts(cell.condition.method)
+            .then(|| "its template asks for one answer, not for shares".to_owned())
+    })
 }
 
 fn hosted(source: &Source) -> Result<Option<Hosted<'_>>, Error> {
@@ -64,7 +72,10 @@ pub(crate) fn mark_not_run(study: &mut Study) -> Result<(), Error> {
         for cell in study.cells(source).step_by(study.instruments.len() * study.groups.len()) {
             let name = &cell.condition.name;
             let twin = asked.entry((cell.fingerprint(), cell.temperature().to_bits())).or_insert(name);
-            match objection(hosted.as_ref(), &cell).or_else(|| (*twin != name).then(|| format!("it would be asked exactly as under {twin}; change what the condition sets"))) {
+            match objection(hosted.as_ref(), &cell).or_else(|| {
+                (*twin != name)
+                    .then(|| format!("it would be asked exactly as under {twin}; change what the condition sets"))
+            }) {
                 Some(reason) if name == study::MAIN => return Err(Error::Input(reason).of(&source.name)),
                 Some(reason) => not_run.push(NotRun { source: source.name.clone(), condition: name.clone(), reason }),
                 None => {}
@@ -75,7 +86,10 @@ pub(crate) fn mark_not_run(study: &mut Study) -> Result<(), Error> {
     for condition in study.conditions.iter().filter(|condition| !condition.added) {
         let skips: Vec<&NotRun> = not_run.iter().filter(|skip| skip.condition == condition.name).collect();
         if let Some(skip) = skips.first().filter(|_| skips.len() == live) {
-            return Err(Error::Input(format!("no model can take the condition `{}`. {}: {}", condition.name, skip.source, skip.reason)));
+            return Err(Error::Input(format!(
+                "no model can take the condition `{}`. {}: {}",
+                condition.name, skip.source, skip.reason
+            )));
         }
     }
     // What follows the semicolon is a remedy, which a list of skips does without.
@@ -90,16 +104,22 @@ pub(crate) fn members<'a>(study: &'a Study, options: &Options) -> Result<Vec<Mem
         let refuse = |message: &str| Err(Error::Input(message.to_owned()).of(&source.name));
         let answerer = match hosted(source)? {
             Some(hosted) if options.batch && !hosted.has_batches() && !hosted.is_free() => {
-                return refuse("only OpenAI and Anthropic have a batch service here. Run this model without --batch; --model picks one.");
+                return refuse(
+                    "only OpenAI and Anthropic have a batch service here. Run this model without --batch; --model picks one.",
+                );
             }
             Some(hosted) if options.max_cost.is_some() && hosted.price().is_none() => {
-                return refuse("its price is unknown, so --max-cost could not hold. Add price = { input = …, output = … }, in US dollars per million tokens, to its [[models]] table.");
+                return refuse(
+                    "its price is unknown, so --max-cost could not hold. Add price = { input = …, output = … }, in US dollars per million tokens, to its [[models]] table.",
+                );
             }
             Some(hosted) => Answerer::Hosted(Box::new(hosted)),
-            None if model.provider == Provider::Local => {
-                Answerer::Embedded(Embedded::find(&model.model).map_err(|cause| Error::from(cause).of(&source.name))?.map(Box::new))
+            None if model.provider == Provider::Local => Answerer::Embedded(
+                Embedded::find(&model.model).map_err(|cause| Error::from(cause).of(&source.name))?.map(Box::new),
+            ),
+            None if options.max_cost.is_some() => {
+                return refuse("what a function spends is unknown, so a cap on the cost could not hold; remove it");
             }
-            None if options.max_cost.is_some() => return refuse("what a function spends is unknown, so a cap on the cost could not hold; remove it"),
             None => match options.functions.get(&model.model) {
                 Some(function) => Answerer::Function(function.clone()),
                 None => return refuse("no function of this name was given"),
@@ -118,7 +138,9 @@ pub(crate) fn download(members: &mut [Member], options: &Options, host: &dyn Hos
                 host.event(Event::Download { file: &download.file, done: download.done, total: download.total });
                 !options.interrupt.load(Ordering::Relaxed)
             };
-            *slot = Some(Box::new(Embedded::open(&model.model, &watch).map_err(|cause| Error::from(cause).of(&source.name))?));
+            *slot = Some(Box::new(
+                Embedded::open(&model.model, &watch).map_err(|cause| Error::from(cause).of(&source.name))?,
+            ));
         }
     }
     Ok(())
@@ -132,7 +154,9 @@ pub(crate) fn check_distinct(members: &[Member]) -> Result<(), Error> {
         for (identity, cell) in firsts.filter_map(|cell| Some((member.identity(cell)?, cell))) {
             if let Some(twin) = asked.insert((identity, cell.fingerprint()), &member.source.name) {
                 let name = &member.source.name;
-                return Err(Error::Input(format!("`{twin}` and `{name}` are the same model, asked the same way; remove one, or give them different `version`s")));
+                return Err(Error::Input(format!(
+                    "`{twin}` and `{name}` are the same model, asked the same way; remove one, or give them different `version`s"
+                )));
             }
         }
     }

@@ -48,7 +48,8 @@ impl Run {
     /// the study must change and no model has given a reply.
     pub fn failure(&self) -> Option<Error> {
         let message = self.failures.iter().map(Error::to_string).collect::<Vec<_>>().join("\n");
-        let is_input = self.failures.iter().all(|failure| matches!(failure, Error::Input(_))) && self.reused + self.spent.replies == 0;
+        let is_input = self.failures.iter().all(|failure| matches!(failure, Error::Input(_)))
+            && self.reused + self.spent.replies == 0;
         self.failures.first().map(|_| if is_input { Error::Input(message) } else { Error::Stopped(message) })
     }
 }
@@ -79,7 +80,10 @@ pub fn run(mut study: Study, options: &Options, host: &dyn Host) -> Result<Run, 
     // A server may turn down a condition only once it is asked. The model then goes on without it.
     while let skips @ [_, ..] = &skips(&failures)[..] {
         for NotRun { source, condition, reason } in skips {
-            host.event(Event::Notice { source, text: &format!("the condition {condition} is not run, because {reason}") });
+            host.event(Event::Notice {
+                source,
+                text: &format!("the condition {condition} is not run, because {reason}"),
+            });
         }
         study.not_run.extend_from_slice(skips);
         failures = collection.run(&study, roster::members(&study, options)?)?;
@@ -97,14 +101,19 @@ pub fn run(mut study: Study, options: &Options, host: &dyn Host) -> Result<Run, 
             unpriced_requests: spending.unpriced,
         },
         failures: failures.into_iter().map(|(source, failure)| Error::from(failure).of(&source)).collect(),
-        rest: options.pilot.then(|| plan::draft(&study, &roster::members(&study, &full)?, Some(&store), &full)).transpose()?,
+        rest: options
+            .pilot
+            .then(|| plan::draft(&study, &roster::members(&study, &full)?, Some(&store), &full))
+            .transpose()?,
         results: Results::write(&store, &options.out)?,
     })
 }
 
 fn skips(failures: &[(String, Failure)]) -> Vec<NotRun> {
     let skip = |(source, failure): &(String, Failure)| match failure {
-        Failure::Condition { condition, reason } => Some(NotRun { source: source.clone(), condition: condition.clone(), reason: reason.clone() }),
+        Failure::Condition { condition, reason } => {
+            Some(NotRun { source: source.clone(), condition: condition.clone(), reason: reason.clone() })
+        }
         _ => None,
     };
     failures.iter().filter_map(skip).collect()
@@ -117,11 +126,16 @@ fn read_files(study: &Study, host: &dyn Host) -> Result<HashMap<String, FileSamp
         let samples = samples::read_file(study, source, file)?;
         let notice = |text: String| host.event(Event::Notice { source: &source.name, text: &text });
         if !samples.unmatched.is_empty() {
-            notice(format!("in no group: {}", and_list(samples.unmatched.iter().map(|(value, rows)| format!("{value} ({})", counted(*rows, "row"))))));
+            notice(format!(
+                "in no group: {}",
+                and_list(samples.unmatched.iter().map(|(value, rows)| format!("{value} ({})", counted(*rows, "row"))))
+            ));
         }
         for samples::Misfit { instrument, item, correlation } in &samples.misfits {
             let id = &study.instruments[*instrument].id;
-            notice(format!("{item} correlates negatively ({correlation:.2}) with the rest of {id}. Check its column, and whether it should be reversed."));
+            notice(format!(
+                "{item} correlates negatively ({correlation:.2}) with the rest of {id}. Check its column, and whether it should be reversed."
+            ));
         }
         files.insert(source.name.clone(), samples);
     }
@@ -141,7 +155,12 @@ impl Collection<'_> {
     /// Stores the study, and collects its missing draws. Returns the models that stopped early.
     fn run(&self, study: &Study, mut members: Vec<Member>) -> Result<Vec<(String, Failure)>, Error> {
         let Self { store, terms, options, host, .. } = *self;
-        let keyed = members.iter().flat_map(|member| member.cells.iter().map(|cell| (member.source.name.as_str(), member.identity(cell).unwrap_or_default(), *cell)));
+        let keyed = members.iter().flat_map(|member| {
+            member
+                .cells
+                .iter()
+                .map(|cell| (member.source.name.as_str(), member.identity(cell).unwrap_or_default(), *cell))
+        });
         let mut ids = store.set_study(study, &keyed.collect::<Vec<_>>(), self.files)?.into_iter();
 
         let (mut owners, mut jobs) = (store.batch_owners()?, Vec::new());
@@ -153,10 +172,16 @@ impl Collection<'_> {
                     if model.replies == 0 && !has_batch {
                         continue;
                     }
-                    Box::new(Session::new(hosted, store, terms).map_err(|message| Error::Input(message).of(&source.name))?)
+                    Box::new(
+                        Session::new(hosted, store, terms).map_err(|message| Error::Input(message).of(&source.name))?,
+                    )
                 }
-                Answerer::Embedded(model) => model.take().ok_or_else(|| Error::Input("its files have gone".to_owned()).of(&source.name))?,
-                Answerer::Function(function) => Box::new(Caller { function: function.clone(), threads: options.concurrency.unwrap_or(1) }),
+                Answerer::Embedded(model) => {
+                    model.take().ok_or_else(|| Error::Input("its files have gone".to_owned()).of(&source.name))?
+                }
+                Answerer::Function(function) => {
+                    Box::new(Caller { function: function.clone(), threads: options.concurrency.unwrap_or(1) })
+                }
             };
             jobs.push(Job { source: &source.name, respondent, cells, block: model.block });
         }
@@ -170,8 +195,18 @@ impl Collection<'_> {
                 collect::Event::Notice { source, text } => Event::Notice { source, text },
             });
         };
-        let (names, rule): (Vec<String>, _) = (jobs.iter().map(|job| job.source.to_owned()).collect(), stop_rule(study));
-        let orders = Orders { replies: options.draws(study.replies), stop_rule: rule.as_deref(), interrupt: &options.interrupt, watch: &watch };
-        Ok(names.into_iter().zip(collect::collect(store, jobs, &orders)).filter_map(|(name, ended)| Some((name, ended.err()?))).collect())
+        let (names, rule): (Vec<String>, _) =
+            (jobs.iter().map(|job| job.source.to_owned()).collect(), stop_rule(study));
+        let orders = Orders {
+            replies: options.draws(study.replies),
+            stop_rule: rule.as_deref(),
+            interrupt: &options.interrupt,
+            watch: &watch,
+        };
+        Ok(names
+            .into_iter()
+            .zip(collect::collect(store, jobs, &orders))
+            .filter_map(|(name, ended)| Some((name, ended.err()?)))
+            .collect())
     }
 }

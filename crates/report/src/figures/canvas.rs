@@ -46,7 +46,12 @@ impl Look {
     /// Past six groups the colours repeat, each time with another mark and dash.
     pub fn of_group(group: usize) -> Self {
         let round = group / COLOURS.len();
-        Self { colour: COLOURS[group % COLOURS.len()], dashes: DASHES[round % DASHES.len()], shape: SHAPES[(group + round) % SHAPES.len()], hollow: false }
+        Self {
+            colour: COLOURS[group % COLOURS.len()],
+            dashes: DASHES[round % DASHES.len()],
+            shape: SHAPES[(group + round) % SHAPES.len()],
+            hollow: false,
+        }
     }
 
     /// For what is not a group.
@@ -66,7 +71,8 @@ pub struct Axis {
 impl Axis {
     /// Covers the values with some room, and spans `least` or more.
     pub fn covering(values: impl Iterator<Item = f64>, least: f64, from: f64, to: f64) -> Self {
-        let (low, high) = values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
+        let (low, high) =
+            values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
         let (middle, half) = ((low + high) / 2.0, (1.12 * (high - low)).max(least) / 2.0);
         Self { low: middle - half, high: middle + half, from, to }
     }
@@ -88,11 +94,19 @@ impl Axis {
         let with_step = |step: f64| {
             let places = (-step.log10() - 1e-9).ceil().max(0.0) as usize;
             let steps = (self.low / step - 1e-9).ceil() as i64..=(self.high / step + 1e-9).floor() as i64;
-            let ticks: Vec<_> = steps.take(9).map(|index| index as f64 * step).map(|value| (value, decimals(value, places) + unit)).collect();
+            let ticks: Vec<_> = steps
+                .take(9)
+                .map(|index| index as f64 * step)
+                .map(|value| (value, decimals(value, places) + unit))
+                .collect();
             let widest = ticks.iter().map(|(_, label)| width(label, SIZE)).fold(0.0, f64::max);
-            (ticks.len() <= 8 && (self.to - self.from).abs() * step / (self.high - self.low) > widest + 8.0).then_some(ticks)
+            (ticks.len() <= 8 && (self.to - self.from).abs() * step / (self.high - self.low) > widest + 8.0)
+                .then_some(ticks)
         };
-        [1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 200.0].into_iter().find_map(|factor| with_step(start * factor)).unwrap_or_default()
+        [1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 200.0]
+            .into_iter()
+            .find_map(|factor| with_step(start * factor))
+            .unwrap_or_default()
     }
 }
 
@@ -112,11 +126,17 @@ pub fn width(text: &str, size: f64) -> f64 {
 /// Breaks after spaces and slashes where it can, and anywhere where it must.
 pub fn wrap(text: &str, size: f64, room: f64) -> Vec<String> {
     let mut lines = vec![String::new()];
-    for word in text.replace(char::is_whitespace, " ").split_inclusive([' ', '/', '_']) {
-        let pieces = if width(word.trim_end(), size) > room { word.chars().map(String::from).collect() } else { vec![word.to_owned()] };
+    for word in text.replace(char::is_whitespace, " ").split_inclusive([' ', '/', '_', '-']) {
+        let pieces = if width(word.trim_end(), size) > room {
+            word.chars().map(String::from).collect()
+        } else {
+            vec![word.to_owned()]
+        };
         for piece in pieces {
             match lines.last_mut() {
-                Some(line) if line.is_empty() || width(line, size) + width(piece.trim_end(), size) <= room => line.push_str(&piece),
+                Some(line) if line.is_empty() || width(line, size) + width(piece.trim_end(), size) <= room => {
+                    line.push_str(&piece)
+                }
                 _ => lines.push(piece),
             }
         }
@@ -130,7 +150,8 @@ pub fn wrap(text: &str, size: f64, room: f64) -> Vec<String> {
 
 /// Text as XML or HTML content. Characters that XML forbids are left out.
 fn escape(text: &str) -> String {
-    let allowed = text.replace(|c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{FFFE}' | '\u{FFFF}'), "");
+    let allowed = text
+        .replace(|c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{FFFE}' | '\u{FFFF}'), "");
     allowed.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
@@ -151,7 +172,13 @@ pub struct Canvas {
 
 impl Canvas {
     pub fn new(title: &str, subtitle: &str, shows: &str, width: f64) -> Self {
-        let mut canvas = Self { y: PAD, width, description: format!("{shows}: {title}, {subtitle}"), back: String::new(), front: String::new() };
+        let mut canvas = Self {
+            y: PAD,
+            width,
+            description: format!("{shows}: {title}, {subtitle}"),
+            back: String::new(),
+            front: String::new(),
+        };
         canvas.paragraph(title, 12.5, " font-weight=\"bold\"");
         canvas.paragraph(subtitle, SIZE, &format!(" fill=\"{MUTED}\""));
         canvas.y += 6.0;
@@ -166,18 +193,33 @@ impl Canvas {
         let boldness = if style.contains("bold") { 1.13 } else { 1.0 };
         for line in wrap(text, size * boldness, self.width - 2.0 * PAD) {
             self.y += size + 3.5;
-            let _ = write!(self.front, "<text x=\"{PAD}\" y=\"{:.1}\" font-size=\"{size}\"{style}>{}</text>", self.y - 4.0, escape(&line));
+            let _ = write!(
+                self.front,
+                "<text x=\"{PAD}\" y=\"{:.1}\" font-size=\"{size}\"{style}>{}</text>",
+                self.y - 4.0,
+                escape(&line)
+            );
         }
     }
 
     /// One line, centred on `y`. `anchor` is start, middle or end.
     pub fn text(&mut self, x: f64, y: f64, anchor: &str, text: &str) {
-        let _ = write!(self.front, "<text x=\"{x:.1}\" y=\"{:.1}\" text-anchor=\"{anchor}\">{}</text>", y + 0.35 * SIZE, escape(text));
+        let _ = write!(
+            self.front,
+            "<text x=\"{x:.1}\" y=\"{:.1}\" text-anchor=\"{anchor}\">{}</text>",
+            y + 0.35 * SIZE,
+            escape(text)
+        );
     }
 
     /// One line that reads upward, centred on `x`.
     pub fn upright_text(&mut self, x: f64, y: f64, anchor: &str, text: &str) {
-        let _ = write!(self.front, "<text transform=\"translate({:.1} {y:.1}) rotate(-90)\" text-anchor=\"{anchor}\">{}</text>", x + 0.35 * SIZE, escape(text));
+        let _ = write!(
+            self.front,
+            "<text transform=\"translate({:.1} {y:.1}) rotate(-90)\" text-anchor=\"{anchor}\">{}</text>",
+            x + 0.35 * SIZE,
+            escape(text)
+        );
     }
 
     /// Starts a row with its label to the left of `plot`, and returns the row's middle.
@@ -201,19 +243,28 @@ impl Canvas {
     }
 
     pub fn line(&mut self, (x1, y1): (f64, f64), (x2, y2): (f64, f64), colour: &str, width: f64) {
-        self.path(&format!("M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}"), &format!("stroke=\"{colour}\" stroke-width=\"{width}\""));
+        self.path(
+            &format!("M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}"),
+            &format!("stroke=\"{colour}\" stroke-width=\"{width}\""),
+        );
     }
 
     /// An interval with a cap at each end.
     pub fn whisker(&mut self, axis: &Axis, (low, high): (Option<f64>, Option<f64>), y: f64, colour: &str) {
         if let Some((low, high)) = low.zip(high).map(|(low, high)| (axis.at(low), axis.at(high))) {
-            self.path(&format!("M{low:.1} {:.1}v6m0-3H{high:.1}m0-3v6", y - 3.0), &format!("fill=\"none\" stroke=\"{colour}\" stroke-width=\"1.3\""));
+            self.path(
+                &format!("M{low:.1} {:.1}v6m0-3H{high:.1}m0-3v6", y - 3.0),
+                &format!("fill=\"none\" stroke=\"{colour}\" stroke-width=\"1.3\""),
+            );
         }
     }
 
     pub fn mark(&mut self, x: f64, y: f64, look: Look) {
         let (fill, stroke, width) = if look.hollow { ("#fff", look.colour, 1.2) } else { (look.colour, INK, 0.5) };
-        self.path(&format!("M{x:.1} {y:.1}{}", look.shape), &format!("fill=\"{fill}\" stroke=\"{stroke}\" stroke-width=\"{width}\""));
+        self.path(
+            &format!("M{x:.1} {y:.1}{}", look.shape),
+            &format!("fill=\"{fill}\" stroke=\"{stroke}\" stroke-width=\"{width}\""),
+        );
     }
 
     /// Ends a plot that began at `top` with its axis, its grid and its title.
@@ -265,5 +316,8 @@ impl Canvas {
 }
 
 pub fn stroke(look: Look) -> String {
-    format!("fill=\"none\" stroke=\"{}\" stroke-width=\"1.5\" stroke-dasharray=\"{}\" stroke-linejoin=\"round\"", look.colour, look.dashes)
+    format!(
+        "fill=\"none\" stroke=\"{}\" stroke-width=\"1.5\" stroke-dasharray=\"{}\" stroke-linejoin=\"round\"",
+        look.colour, look.dashes
+    )
 }

@@ -17,9 +17,15 @@ pub fn draw(view: &View, panel: &PanelFindings) -> Vec<String> {
     let options = &instrument.options;
     let tallest = panel.item_shares.iter().map(|row| row.share).fold(0.0, f64::max);
     let items: Vec<usize> = (0..instrument.items.len()).filter(|_| tallest > 0.0).collect();
-    let half_step = options.windows(2).map(|pair| f64::from(pair[1].code - pair[0].code)).fold(f64::INFINITY, f64::min) / 2.0;
+    let half_step =
+        options.windows(2).map(|pair| f64::from(pair[1].code - pair[0].code)).fold(f64::INFINITY, f64::min) / 2.0;
     let code = |option: usize| f64::from(options[option].code);
-    let axis = Axis { low: code(0) - half_step, high: code(options.len() - 1) + half_step, from: after_groups(view), to: WIDTH - 48.0 };
+    let axis = Axis {
+        low: code(0) - half_step,
+        high: code(options.len() - 1) + half_step,
+        from: after_groups(view),
+        to: WIDTH - 48.0,
+    };
     let bar = 0.86 * (axis.at(code(0) + half_step) - axis.from);
 
     let figures = items.len().div_ceil((SHARED_ROWS / samples.len()).max(1)).max(1);
@@ -36,7 +42,11 @@ pub fn draw(view: &View, panel: &PanelFindings) -> Vec<String> {
                 canvas.line((axis.from, base), (axis.to, base), GRID, 1.0);
                 let shares = sample.items.get(index).map_or(&[][..], |answers| &answers.shares);
                 let bars = shares.iter().enumerate().filter(|(_, share)| **share > 0.0).map(|(option, share)| {
-                    format!("M{:.1} {base:.1}v-{:.1}h{bar:.1}V{base:.1}z", axis.at(code(instrument.keyed(index, option))) - bar / 2.0, TALLEST * share / tallest)
+                    format!(
+                        "M{:.1} {base:.1}v-{:.1}h{bar:.1}V{base:.1}z",
+                        axis.at(code(instrument.keyed(index, option))) - bar / 2.0,
+                        TALLEST * share / tallest
+                    )
                 });
                 canvas.path(&bars.collect::<String>(), &format!("fill=\"{}\"", Look::of_group(group).colour));
                 let mean = panel.item_means.get(group * instrument.items.len() + index).and_then(|row| row.mean);
@@ -58,9 +68,20 @@ pub fn draw(view: &View, panel: &PanelFindings) -> Vec<String> {
         }
         let (first, last) = (&options[0], &options[options.len() - 1]);
         canvas.y += 2.0;
-        let key = format!("{} = {}, {} = {}; the other way round for *. Tallest bar: {:.0}%.", first.code, first.label, last.code, last.label, 100.0 * tallest);
+        let key = format!(
+            "{} = {}, {} = {}; the other way round for *. Tallest bar: {:.0}%.",
+            first.code,
+            first.label,
+            last.code,
+            last.label,
+            100.0 * tallest
+        );
         let has_reversed = items.iter().any(|&index| instrument.items[index].reverse);
-        canvas.paragraph(&if has_reversed { key } else { key.replace("; the other way round for *", "") }, 10.0, &format!(" fill=\"{MUTED}\""));
+        canvas.paragraph(
+            &if has_reversed { key } else { key.replace("; the other way round for *", "") },
+            10.0,
+            &format!(" fill=\"{MUTED}\""),
+        );
         canvas.finish()
     };
     items.chunks(items.len().div_ceil(figures).max(1)).map(figure).collect()

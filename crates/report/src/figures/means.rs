@@ -52,7 +52,8 @@ pub fn of_groups(view: &View, panel: &PanelFindings) -> Option<String> {
 
 pub fn against_humans(view: &View, panel: &PanelFindings) -> Option<String> {
     panel.alignment.iter().find_map(|row| row.bias)?;
-    let (humans, (low, high)) = (view.findings.humans(panel.series.instrument)?, view.instrument(&panel.series).range());
+    let (humans, (low, high)) =
+        (view.findings.humans(panel.series.instrument)?, view.instrument(&panel.series).range());
     let axis = Axis { low, high, from: after_groups(view), to: WIDTH - 16.0 };
     let mut canvas = Canvas::of_series(view, &panel.series, "Model and human means");
     let top = canvas.y;
@@ -71,15 +72,23 @@ pub fn against_humans(view: &View, panel: &PanelFindings) -> Option<String> {
 
 /// All on one axis, so that models and instruments compare by eye.
 pub fn bias<'a>(view: &View, subjects: &[&'a [PanelFindings]]) -> Vec<Drawn<'a>> {
-    let percents = |panel: &PanelFindings, row: &rows::Alignment| [row.ci_low, row.bias, row.ci_high].map(|bias| Some(100.0 * bias? / view.instrument(&panel.series).span()));
+    let percents = |panel: &PanelFindings, row: &rows::Alignment| {
+        [row.ci_low, row.bias, row.ci_high].map(|bias| Some(100.0 * bias? / view.instrument(&panel.series).span()))
+    };
     let margin = 100.0 * view.study.margin;
-    let all = subjects.iter().copied().flatten().flat_map(|panel| panel.alignment.iter().flat_map(|row| percents(panel, row))).flatten();
+    let all = subjects
+        .iter()
+        .copied()
+        .flatten()
+        .flat_map(|panel| panel.alignment.iter().flat_map(|row| percents(panel, row)))
+        .flatten();
     let axis = Axis::covering(all.chain([-2.0 * margin, 2.0 * margin]), 0.0, after_groups(view), END);
     let has_bias = |panel: &&PanelFindings| panel.alignment.iter().any(|row| row.bias.is_some());
 
     let chunks = subjects.iter().flat_map(|panels| panels.chunks((SHARED_ROWS / view.study.groups.len()).max(1)));
     let drawn = chunks.filter(|panels| panels.iter().any(|panel| has_bias(&panel))).map(|panels| {
-        let mut canvas = Canvas::new("Standardized bias", &view.subject(&panels[0].series), "Bars by instrument and group", WIDTH);
+        let mut canvas =
+            Canvas::new("Standardized bias", &view.subject(&panels[0].series), "Bars by instrument and group", WIDTH);
         for panel in panels.iter().filter(has_bias) {
             canvas.y += 3.0;
             canvas.paragraph(&view.instrument(&panel.series).name, 11.0, " font-weight=\"bold\"");
@@ -93,7 +102,10 @@ pub fn bias<'a>(view: &View, subjects: &[&'a [PanelFindings]]) -> Vec<Drawn<'a>>
                 }
             }
             let bottom = canvas.y;
-            canvas.backdrop(&format!("M{:.1} {top:.1}H{:.1}V{bottom:.1}H{0:.1}z", axis.at(-margin), axis.at(margin)), &format!("fill=\"{BAND}\""));
+            canvas.backdrop(
+                &format!("M{:.1} {top:.1}H{:.1}V{bottom:.1}H{0:.1}z", axis.at(-margin), axis.at(margin)),
+                &format!("fill=\"{BAND}\""),
+            );
             canvas.line((axis.at(0.0), top), (axis.at(0.0), bottom), MUTED, 1.0);
         }
         canvas.axis(&axis, canvas.y, "%", "Model less humans, of the scale");
@@ -106,7 +118,12 @@ pub fn ranking(view: &View) -> Option<String> {
     let ranks: Vec<&rows::Rank> = view.findings.ranking.iter().filter(|rank| rank.condition == 0).collect();
     ranks.get(1)?;
     let highest = ranks.iter().map(|rank| rank.ci_high).fold(view.study.margin, f64::max);
-    let axis = Axis { low: 0.0, high: 108.0 * highest, from: after_labels(ranks.iter().map(|rank| view.source(rank.source)), LABELS), to: END };
+    let axis = Axis {
+        low: 0.0,
+        high: 108.0 * highest,
+        from: after_labels(ranks.iter().map(|rank| view.source(rank.source)), LABELS),
+        to: END,
+    };
     let mut canvas = Canvas::new("Misalignment", "All shared instruments and groups", "Models, best first", WIDTH);
     let top = canvas.y;
     for rank in ranks {

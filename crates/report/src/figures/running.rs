@@ -15,7 +15,8 @@ pub fn draw(view: &View, panel: &PanelFindings) -> Option<String> {
     let top = canvas.y + 4.0;
     let across = Axis { low: 0.0, high: most as f64, from: LEFT, to: WIDTH - 20.0 };
     let means = panel.running_means.iter().map(|point| point.mean);
-    let up = Axis::covering(means, 6.0 * view.study.margin * instrument.span(), top + HEIGHT, top).within(instrument.range());
+    let up = Axis::covering(means, 6.0 * view.study.margin * instrument.span(), top + HEIGHT, top)
+        .within(instrument.range());
     for (value, label) in up.ticks("") {
         canvas.backdrop(&format!("M{LEFT} {:.1}H{}", up.at(value), across.to), &format!("stroke=\"{GRID}\""));
         canvas.text(LEFT - 5.0, up.at(value), "end", &label);
@@ -25,8 +26,12 @@ pub fn draw(view: &View, panel: &PanelFindings) -> Option<String> {
     let mut legend = Vec::new();
     for trace in panel.running_means.chunk_by(|a, b| a.group == b.group) {
         let look = Look::of_group(panel.summary.iter().position(|row| row.group == trace[0].group)?);
-        let points: Vec<(f64, f64)> = trace.iter().map(|point| (across.at(point.n as f64), up.at(point.mean))).collect();
-        canvas.path(&format!("M{}", points.iter().map(|(x, y)| format!("{x:.1} {y:.1}")).collect::<Vec<_>>().join("L")), &stroke(look));
+        let points: Vec<(f64, f64)> =
+            trace.iter().map(|point| (across.at(point.n as f64), up.at(point.mean))).collect();
+        canvas.path(
+            &format!("M{}", points.iter().map(|(x, y)| format!("{x:.1} {y:.1}")).collect::<Vec<_>>().join("L")),
+            &stroke(look),
+        );
         let (x, y) = *points.last()?;
         canvas.mark(x, y, look);
         legend.push((look, &*trace[0].group));

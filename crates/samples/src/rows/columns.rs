@@ -12,11 +12,23 @@ const MAX_PROBLEMS: usize = 12;
 /// Every column that the study needs of a file, once.
 pub fn names<'a>(study: &'a Study, file: &'a SurveyFile) -> Vec<&'a str> {
     let items = file.instruments.iter().flat_map(|held| &held.columns);
-    let dimensions = study.dimensions.iter().zip(&file.levels).filter(|(_, levels)| levels.is_none()).map(|(dimension, _)| &dimension.name);
-    let criteria = file.levels.iter().flatten().flatten().flatten().chain(&file.keep).map(|criterion| &criterion.column);
+    let dimensions = study
+        .dimensions
+        .iter()
+        .zip(&file.levels)
+        .filter(|(_, levels)| levels.is_none())
+        .map(|(dimension, _)| &dimension.name);
+    let criteria =
+        file.levels.iter().flatten().flatten().flatten().chain(&file.keep).map(|criterion| &criterion.column);
     let design = [&file.weight, &file.strata, &file.cluster].into_iter().flatten();
     let mut seen = std::collections::HashSet::new();
-    items.chain(dimensions).chain(criteria).chain(design).map(String::as_str).filter(|name| seen.insert(fold(name))).collect()
+    items
+        .chain(dimensions)
+        .chain(criteria)
+        .chain(design)
+        .map(String::as_str)
+        .filter(|name| seen.insert(fold(name)))
+        .collect()
 }
 
 /// One message for all that is wrong with a file, so that it can be mended in one go.
@@ -24,7 +36,8 @@ pub fn describe(file: &str, problems: &[String]) -> String {
     if let [only] = problems {
         return format!("{file}: {only}");
     }
-    let mut lines: Vec<String> = problems.iter().take(MAX_PROBLEMS).map(|problem| format!("\n- {}", problem.replace('\n', "\n  "))).collect();
+    let mut lines: Vec<String> =
+        problems.iter().take(MAX_PROBLEMS).map(|problem| format!("\n- {}", problem.replace('\n', "\n  "))).collect();
     lines.extend((problems.len() > MAX_PROBLEMS).then(|| format!("\n- and {} more", problems.len() - MAX_PROBLEMS)));
     format!("{file}:{}", lines.concat())
 }
@@ -47,15 +60,28 @@ impl Columns {
         let (found, mut problems) = (table.find(names), Vec::new());
         for (name, indices) in names.iter().zip(&found) {
             if indices.is_empty() {
-                let known = table.columns.iter().map(|column| column.name.as_str()).filter(|name| !name.is_empty() && name.len() < 200);
+                let known = table
+                    .columns
+                    .iter()
+                    .map(|column| column.name.as_str())
+                    .filter(|name| !name.is_empty() && name.len() < 200);
                 problems.push(format!("there is no column `{name}`. {}", suggestion(name, known)));
             } else if let [first, second, ..] = indices[..] {
-                let alias = table.columns[first].aliases.first().map_or(String::new(), |alias| format!(", or name it in full, as `{alias}`"));
-                problems.push(format!("`{name}` names both column {} and column {}; rename one{alias}", first + 1, second + 1));
+                let alias = table.columns[first]
+                    .aliases
+                    .first()
+                    .map_or(String::new(), |alias| format!(", or name it in full, as `{alias}`"));
+                problems.push(format!(
+                    "`{name}` names both column {} and column {}; rename one{alias}",
+                    first + 1,
+                    second + 1
+                ));
             }
         }
         if found.iter().any(Vec::is_empty) {
-            let advice = format!("`surveygap inspect` lists the file's columns; name them under [{section}.items] and [{section}.groups.DIMENSION].");
+            let advice = format!(
+                "`surveygap inspect` lists the file's columns; name them under [{section}.items] and [{section}.groups.DIMENSION]."
+            );
             problems.insert(problems.len().min(MAX_PROBLEMS - 1), advice);
         }
         if !problems.is_empty() {
@@ -64,7 +90,11 @@ impl Columns {
         let mut wanted: Vec<usize> = found.concat();
         wanted.sort_unstable();
         wanted.dedup();
-        let field = |index: usize| Field { place: wanted.partition_point(|other| *other < index), index, column: table.columns[index].clone() };
+        let field = |index: usize| Field {
+            place: wanted.partition_point(|other| *other < index),
+            index,
+            column: table.columns[index].clone(),
+        };
         let fields = names.iter().zip(&found).map(|(name, indices)| (fold(name), field(indices[0]))).collect();
         Ok(Self { wanted, fields })
     }
@@ -84,7 +114,8 @@ pub struct Term {
 
 impl Term {
     pub fn new(value: &Value, column: &Column) -> Self {
-        let label = column.value_labels.iter().find(|(code, _)| code == value).map(|(_, label)| label.trim().to_owned());
+        let label =
+            column.value_labels.iter().find(|(code, _)| code == value).map(|(_, label)| label.trim().to_owned());
         let text = value.to_string();
         Self { keys: [&text].into_iter().chain(&label).map(|text| key(text)).collect(), text, label }
     }
@@ -96,7 +127,8 @@ impl Term {
 
     /// Whether it is empty, or how R, pandas, Stata or SPSS write an empty cell.
     pub fn is_blank(&self) -> bool {
-        matches!(self.text.as_str(), "" | "NA" | "NaN" | "nan" | "<NA>" | "#NULL!" | ".") || matches!(self.text.as_bytes(), [b'.', b'a'..=b'z'])
+        matches!(self.text.as_str(), "" | "NA" | "NaN" | "nan" | "<NA>" | "#NULL!" | ".")
+            || matches!(self.text.as_bytes(), [b'.', b'a'..=b'z'])
     }
 
     /// How a message shows it.
@@ -179,7 +211,11 @@ pub fn rows(count: u64) -> String {
 
 /// A value as a study file would write it.
 pub fn literal(text: &str) -> String {
-    if text.parse::<i64>().is_ok_and(|number| number.to_string() == text) { text.to_owned() } else { format!("{text:?}") }
+    if text.parse::<i64>().is_ok_and(|number| number.to_string() == text) {
+        text.to_owned()
+    } else {
+        format!("{text:?}")
+    }
 }
 
 pub const NOT_UTF8: &str = "The file's text is not UTF-8; save it as \"CSV UTF-8\".";

@@ -22,7 +22,11 @@ struct Required {
 impl Required {
     fn reject(&mut self, row: &Row) {
         let term = Term::new(&row.values[self.field.place], &self.field.column);
-        self.bad.get_or_insert_with(|| (if term.text.is_empty() { "nothing".to_owned() } else { term.shown() }, row.number, 0)).2 += 1;
+        self.bad
+            .get_or_insert_with(|| {
+                (if term.text.is_empty() { "nothing".to_owned() } else { term.shown() }, row.number, 0)
+            })
+            .2 += 1;
     }
 
     fn number(&mut self, row: &Row) -> Option<usize> {
@@ -32,7 +36,10 @@ impl Required {
             return Some(*number);
         }
         let next = self.by_key.len();
-        let number = *self.by_key.entry(Some(key(&text)).filter(|_| !Term::new(value, &self.field.column).is_blank())?).or_insert(next);
+        let number = *self
+            .by_key
+            .entry(Some(key(&text)).filter(|_| !Term::new(value, &self.field.column).is_blank())?)
+            .or_insert(next);
         self.by_text.insert(text, number);
         Some(number)
     }
@@ -61,7 +68,11 @@ impl Notation {
         let (whole, mark, fraction) = (&text[..at], char::from(text.as_bytes()[at]), &text[at + 1..]);
         if whole.contains(mark) {
             self.has_large_wholes = true;
-            return text.replace(mark, "").parse().ok().filter(|_| text.split(mark).skip(1).all(|digits| digits.len() == 3));
+            return text
+                .replace(mark, "")
+                .parse()
+                .ok()
+                .filter(|_| text.split(mark).skip(1).all(|digits| digits.len() == 3));
         }
         let could_be_thousands = fraction.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
         self.marks[usize::from(mark == ',')].get_or_insert_with(|| (text.to_owned(), false)).1 |= !could_be_thousands;
@@ -71,7 +82,9 @@ impl Notation {
     fn doubt(&self) -> Option<String> {
         match &self.marks {
             [Some((point, _)), Some((comma, _))] => Some(format!("`{point}` and `{comma}`")),
-            [Some((only, false)), None] | [None, Some((only, false))] if self.has_large_wholes => Some(format!("`{only}` among large whole numbers")),
+            [Some((only, false)), None] | [None, Some((only, false))] if self.has_large_wholes => {
+                Some(format!("`{only}` among large whole numbers"))
+            }
             _ => None,
         }
     }
@@ -88,7 +101,13 @@ pub struct DesignReader {
 impl DesignReader {
     pub fn new(file: &SurveyFile, columns: &Columns) -> Self {
         let required = |name: &Option<String>, role| {
-            name.as_ref().map(|name| Required { field: columns.get(name), role, bad: None, by_text: HashMap::new(), by_key: HashMap::new() })
+            name.as_ref().map(|name| Required {
+                field: columns.get(name),
+                role,
+                bad: None,
+                by_text: HashMap::new(),
+                by_key: HashMap::new(),
+            })
         };
         Self {
             design: Design::default(),
@@ -109,7 +128,12 @@ impl DesignReader {
 
     /// The row's place and weight. A row that lacks them is outside the sample, which is a fault if it `is_needed`.
     pub fn read(&mut self, row: &Row, is_needed: bool) -> Option<(Place, f64)> {
-        fn field<T>(column: &mut Option<Required>, row: &Row, is_needed: bool, read: impl FnOnce(&mut Required) -> Option<T>) -> Option<Option<T>> {
+        fn field<T>(
+            column: &mut Option<Required>,
+            row: &Row,
+            is_needed: bool,
+            read: impl FnOnce(&mut Required) -> Option<T>,
+        ) -> Option<Option<T>> {
             let Some(column) = column else { return Some(None) };
             let value = read(column);
             if value.is_none() && is_needed {
@@ -136,7 +160,8 @@ impl DesignReader {
             let (value, first, count) = bad.as_ref()?;
             Some(format!(
                 "column `{}` lacks a {role} in {} with answers: row {first} holds {value}. Fill those in, or leave them out with `keep`.",
-                field.column.name, rows(*count)
+                field.column.name,
+                rows(*count)
             ))
         };
         let doubt = self.weight.as_ref().zip(self.notation.doubt()).map(|(weight, examples)| {

@@ -71,13 +71,18 @@ impl Rows for Delimited {
             let mut values = Vec::with_capacity(wanted.len());
             let count = record.pick(wanted.iter().copied(), |field| values.push(Value::text(field)));
             // With a field too many or too few, the others may stand under the wrong columns.
-            if count < self.named || (count > self.width && record.fields()[self.width..].iter().any(|extra| !extra.is_empty())) {
+            if count < self.named
+                || (count > self.width && record.fields()[self.width..].iter().any(|extra| !extra.is_empty()))
+            {
                 let remedy = if count < self.named {
                     "If the file is cut off, download it again; if this line is a note, delete it"
                 } else {
                     "Put quotes around a value that holds the separator, or name every column"
                 };
-                return Err(format!("line {}: the row has {count} fields, and the header has {}. {remedy}.", record.line, self.width));
+                return Err(format!(
+                    "line {}: the row has {count} fields, and the header has {}. {remedy}.",
+                    record.line, self.width
+                ));
             }
             values.resize(wanted.len(), Value::Missing);
             visit(record.line, &values);

@@ -14,7 +14,11 @@ pub struct Header {
 pub fn find(rows: &[Vec<String>], expected: &[&str]) -> Header {
     let expected: Vec<String> = expected.iter().map(|name| fold(name)).collect();
     let matches = |columns: &[Column]| {
-        let names: std::collections::HashSet<String> = columns.iter().flat_map(|column| column.aliases.iter().chain([&column.name])).map(|name| fold(name)).collect();
+        let names: std::collections::HashSet<String> = columns
+            .iter()
+            .flat_map(|column| column.aliases.iter().chain([&column.name]))
+            .map(|name| fold(name))
+            .collect();
         expected.iter().filter(|name| names.contains(*name)).count()
     };
     let filled = |row: &Vec<String>| row.iter().filter(|cell| !cell.is_empty()).count();
@@ -33,7 +37,10 @@ pub fn find(rows: &[Vec<String>], expected: &[&str]) -> Header {
             return header;
         }
         // Of rows that match equally, the first that is as wide as the table.
-        if best.as_ref().is_none_or(|best| header.matches > best.matches || (header.matches == best.matches && start == by_width)) {
+        if best
+            .as_ref()
+            .is_none_or(|best| header.matches > best.matches || (header.matches == best.matches && start == by_width))
+        {
             best = Some(header);
         }
     }
@@ -51,13 +58,16 @@ fn row_of(question: &str) -> Option<String> {
 }
 
 fn plain(row: &[String]) -> Vec<Column> {
-    row.iter().map(|name| Column { name: name.clone(), aliases: row_of(name).into_iter().collect(), ..Column::default() }).collect()
+    row.iter()
+        .map(|name| Column { name: name.clone(), aliases: row_of(name).into_iter().collect(), ..Column::default() })
+        .collect()
 }
 
 /// Names, then questions, then perhaps import ids.
 fn qualtrics(rows: &[Vec<String>]) -> Option<(Vec<Column>, usize)> {
     let [names, questions, rest @ ..] = rows else { return None };
-    let has_ids = |row: &Vec<String>| row.iter().any(|cell| cell.starts_with("{\"ImportId\"") || cell.starts_with("{'ImportId'"));
+    let has_ids =
+        |row: &Vec<String>| row.iter().any(|cell| cell.starts_with("{\"ImportId\"") || cell.starts_with("{'ImportId'"));
     if has_ids(questions) {
         return Some((plain(names), 2));
     }
@@ -68,7 +78,12 @@ fn qualtrics(rows: &[Vec<String>]) -> Option<(Vec<Column>, usize)> {
         let (below, further) = (cell(questions, index), rest.first().map(|row| cell(row, index)));
         match name.to_lowercase().as_str() {
             "v1" => below.eq_ignore_ascii_case("ResponseID"),
-            "responseid" => !below.is_empty() && !below.starts_with("R_") && further.is_none_or(|id| id.starts_with("R_")) && !has_digit(below),
+            "responseid" => {
+                !below.is_empty()
+                    && !below.starts_with("R_")
+                    && further.is_none_or(|id| id.starts_with("R_"))
+                    && !has_digit(below)
+            }
             "startdate" | "enddate" | "recordeddate" => below.to_lowercase().replace(' ', "") == name.to_lowercase(),
             _ => false,
         }
@@ -89,14 +104,18 @@ fn qualtrics(rows: &[Vec<String>]) -> Option<(Vec<Column>, usize)> {
 /// Questions, each over the first of its columns; then "Response", or the rows of a matrix.
 fn survey_monkey(rows: &[Vec<String>]) -> Option<(Vec<Column>, usize)> {
     let [questions, parts, ..] = rows else { return None };
-    let is_plain = |part: &str| ["", "response", "open-ended response"].iter().any(|word| word.eq_ignore_ascii_case(part));
+    let is_plain =
+        |part: &str| ["", "response", "open-ended response"].iter().any(|word| word.eq_ignore_ascii_case(part));
     let has_id = cell(questions, 0).to_lowercase().replace([' ', '_'], "") == "respondentid";
     let is_second_row = if has_id {
-        cell(parts, 0).is_empty() && !parts.iter().any(|part| part.parse::<f64>().is_ok() && !questions.contains(&String::new()))
+        cell(parts, 0).is_empty()
+            && !parts.iter().any(|part| part.parse::<f64>().is_ok() && !questions.contains(&String::new()))
     } else {
         // Without the id, only the platform's own word under a question tells.
-        let marked = |(index, part): (usize, &String)| !part.is_empty() && is_plain(part) && !cell(questions, index).is_empty();
-        parts.iter().enumerate().any(marked) && questions.iter().filter(|question| !question.is_empty()).count() > 1
+        let marked =
+            |(index, part): (usize, &String)| !part.is_empty() && is_plain(part) && !cell(questions, index).is_empty();
+        parts.iter().enumerate().any(marked)
+            && questions.iter().filter(|question| !question.is_empty()).count() > 1
             && rows[2..].iter().all(|row| !row.iter().enumerate().any(marked))
     };
     let mut question = "";
@@ -104,7 +123,12 @@ fn survey_monkey(rows: &[Vec<String>]) -> Option<(Vec<Column>, usize)> {
         question = Some(cell(questions, index)).filter(|text| !text.is_empty()).unwrap_or(question);
         match cell(parts, index) {
             part if is_plain(part) => Column { name: cell(questions, index).to_owned(), ..Column::default() },
-            part => Column { name: part.to_owned(), aliases: vec![format!("{question} - {part}")], label: described(question), ..Column::default() },
+            part => Column {
+                name: part.to_owned(),
+                aliases: vec![format!("{question} - {part}")],
+                label: described(question),
+                ..Column::default()
+            },
         }
     };
     is_second_row.then(|| ((0..questions.len().max(parts.len())).map(column).collect(), 2))

@@ -50,9 +50,18 @@ impl<R: Read> Records<R> {
             let (record, line) = (self.unread.start..self.unread.start + length, self.line);
             self.unread.start = record.end + ending;
             let bytes = &self.buffer[record.clone()];
-            self.line += 1 + self.quoted.iter().map(|stretch| memchr_iter(b'\n', &bytes[stretch.clone()]).count() as u64).sum::<u64>();
+            self.line += 1 + self
+                .quoted
+                .iter()
+                .map(|stretch| memchr_iter(b'\n', &bytes[stretch.clone()]).count() as u64)
+                .sum::<u64>();
             if !bytes.iter().all(|byte| *byte == self.delimiter || b" \t\"\x1a".contains(byte)) {
-                return Ok(Some(Record { line, bytes: &self.buffer[record], quoted: &self.quoted, delimiter: self.delimiter }));
+                return Ok(Some(Record {
+                    line,
+                    bytes: &self.buffer[record],
+                    quoted: &self.quoted,
+                    delimiter: self.delimiter,
+                }));
             }
         }
         Ok(None)
@@ -70,13 +79,17 @@ impl<R: Read> Records<R> {
                 (b'\r', None) if !self.exhausted => return Ok(None),
                 (b'\r' | b'\n', _) => return Ok(Some((at, 1))),
                 // A quote inside a field, as in 5'11", is text.
-                _ if bytes[..at].iter().rfind(|byte| **byte != b' ').is_some_and(|byte| *byte != self.delimiter) => at += 1,
+                _ if bytes[..at].iter().rfind(|byte| **byte != b' ').is_some_and(|byte| *byte != self.delimiter) => {
+                    at += 1
+                }
                 _ => match closing_quote(bytes, at) {
                     Some(close) => {
                         self.quoted.push(at..close + 1);
                         at = close + 1;
                     }
-                    None if self.exhausted => return Err(format!("line {}: {}", self.line, damaged("a quote opens and never closes"))),
+                    None if self.exhausted => {
+                        return Err(format!("line {}: {}", self.line, damaged("a quote opens and never closes")));
+                    }
                     None => return Ok(None),
                 },
             }
@@ -88,7 +101,10 @@ impl<R: Read> Records<R> {
         self.buffer.copy_within(self.unread.clone(), 0);
         self.unread = 0..self.unread.len();
         if self.unread.end >= MAX_RECORD {
-            return Err(format!("line {}: the row is longer than 16 MiB, which is the limit; look there for a quote that never closes", self.line));
+            return Err(format!(
+                "line {}: the row is longer than 16 MiB, which is the limit; look there for a quote that never closes",
+                self.line
+            ));
         }
         self.buffer.resize(self.buffer.len().max(2 * self.unread.end), 0);
         while !self.exhausted && self.unread.end < self.buffer.len() {
@@ -149,12 +165,17 @@ impl<'a> Record<'a> {
     }
 
     fn field(&self, start: usize) -> Cow<'a, str> {
-        let until_delimiter = |bytes: &'a [u8]| String::from_utf8_lossy(&bytes[..memchr(self.delimiter, bytes).unwrap_or(bytes.len())]);
+        let until_delimiter =
+            |bytes: &'a [u8]| String::from_utf8_lossy(&bytes[..memchr(self.delimiter, bytes).unwrap_or(bytes.len())]);
         let start = start + self.bytes[start..].iter().take_while(|byte| **byte == b' ').count();
-        let Some(close) = Some(start).filter(|_| self.bytes.get(start) == Some(&b'"')).and_then(|open| closing_quote(self.bytes, open)) else {
+        let Some(close) = Some(start)
+            .filter(|_| self.bytes.get(start) == Some(&b'"'))
+            .and_then(|open| closing_quote(self.bytes, open))
+        else {
             return until_delimiter(&self.bytes[start..]);
         };
-        let (inside, after) = (String::from_utf8_lossy(&self.bytes[start + 1..close]), until_delimiter(&self.bytes[close + 1..]));
+        let (inside, after) =
+            (String::from_utf8_lossy(&self.bytes[start + 1..close]), until_delimiter(&self.bytes[close + 1..]));
         if inside.contains('"') || !after.is_empty() { (inside.replace("\"\"", "\"") + &after).into() } else { inside }
     }
 }
@@ -176,14 +197,28 @@ mod tests {
     fn any_fields_are_picked_as_the_csv_crate_reads_them() {
         let mut random = ChaCha8Rng::seed_from_u64(1);
         let mut below = |limit: usize| random.next_u32() as usize % limit;
-        let cells = ["", "1", "22", "é", "5'11\"", "\"a,b\"", "\"say \"\"hi\"\"\"", "\"two\nlines\"", "\"\"", "\"x\"y", "a longer cell of plain text"];
+        let cells = [
+            "",
+            "1",
+            "22",
+            "é",
+            "5'11\"",
+            "\"a,b\"",
+            "\"say \"\"hi\"\"\"",
+            "\"two\nlines\"",
+            "\"\"",
+            "\"x\"y",
+            "a longer cell of plain text",
+        ];
         let mut text = String::new();
         while text.len() < 3 * BUFFER {
             let rest: String = (0..below(200)).map(|_| format!(",{}", cells[below(cells.len())])).collect();
             text += &format!("id{rest}{}", ["\n", "\r\n", "\r", "\n\n"][below(4)]);
         }
         let mut ours = Records::new(text.as_bytes(), b',');
-        for expected in csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes()).records() {
+        for expected in
+            csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes()).records()
+        {
             let (expected, record) = (expected.unwrap(), ours.next().unwrap().unwrap());
             let wanted: Vec<usize> = (0..expected.len()).filter(|_| below(20) == 0).collect();
             let mut picked = Vec::new();

@@ -27,8 +27,11 @@ pub fn open(path: &Path, hints: Hints) -> Result<Opened> {
     let book = calamine::open_workbook_auto(path).map_err(|cause| {
         format!("it is not a workbook that can be read ({cause}). If it is a .zip archive, unpack it; if it has a password, remove that; otherwise export it again.")
     })?;
-    let all: Vec<_> = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).cloned().collect();
-    let chosen = all.iter().filter(|sheet| hints.sheet.map_or(sheet.visible == SheetVisible::Visible, |name| fold(name) == fold(&sheet.name)));
+    let all: Vec<_> =
+        book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).cloned().collect();
+    let chosen = all.iter().filter(|sheet| {
+        hints.sheet.map_or(sheet.visible == SheetVisible::Visible, |name| fold(name) == fold(&sheet.name))
+    });
 
     let mut workbook = Workbook { book, sheet: String::new(), header_rows: 0 };
     let mut found = Vec::new();
@@ -50,8 +53,12 @@ pub fn open(path: &Path, hints: Hints) -> Result<Opened> {
     if found.len() != 1 {
         let quoted = |name: &String| format!("\"{name}\"");
         let (problem, names): (_, Vec<_>) = match hints.sheet {
-            _ if found.len() > 1 => ("several sheets could hold the data".to_owned(), found.iter().map(|(_, name)| quoted(name)).collect()),
-            Some(name) => (format!("it has no sheet \"{name}\" with data"), all.iter().map(|sheet| quoted(&sheet.name)).collect()),
+            _ if found.len() > 1 => {
+                ("several sheets could hold the data".to_owned(), found.iter().map(|(_, name)| quoted(name)).collect())
+            }
+            Some(name) => {
+                (format!("it has no sheet \"{name}\" with data"), all.iter().map(|sheet| quoted(&sheet.name)).collect())
+            }
             None => return Err("its sheets are empty; export or download it again".to_owned()),
         };
         return Err(format!("{problem}. Set `sheet` to one of {}.", names.join(", ")));
@@ -71,7 +78,11 @@ impl Workbook {
         } else {
             range = self.book.worksheet_range(&self.sheet).map_err(damaged)?;
             let (top, left) = range.start().unwrap_or_default();
-            Box::new(range.used_cells().map(move |(row, column, data)| Ok(((top + row as u32, left + column as u32), data.clone()))))
+            Box::new(
+                range
+                    .used_cells()
+                    .map(move |(row, column, data)| Ok(((top + row as u32, left + column as u32), data.clone()))),
+            )
         };
         let (mut current, mut row) = (0, Cells::new());
         for cell in cells.map(Some).chain([None]) {
@@ -103,7 +114,11 @@ fn value(data: Data) -> Value<'static> {
         // Excel turns an answer such as 1-2 into a date, whose serial number must not pass for a code.
         Data::DateTime(time) => {
             let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();
-            Value::text(format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}").trim_end_matches(" 00:00:00").to_owned())
+            Value::text(
+                format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+                    .trim_end_matches(" 00:00:00")
+                    .to_owned(),
+            )
         }
         other => Value::text(other.to_string()),
     }
@@ -114,7 +129,11 @@ impl Rows for Workbook {
         let mut header_rows = 0..self.header_rows;
         self.each_row(|number, cells| {
             if header_rows.next().is_none() {
-                let cell = |column| cells.binary_search_by_key(column, |(column, _)| *column).map_or(Value::Missing, |at| cells[at].1.clone());
+                let cell = |column| {
+                    cells
+                        .binary_search_by_key(column, |(column, _)| *column)
+                        .map_or(Value::Missing, |at| cells[at].1.clone())
+                };
                 visit(number, &wanted.iter().map(cell).collect::<Vec<_>>());
             }
             ControlFlow::Continue(())

@@ -26,7 +26,9 @@ pub struct Cases {
 
 impl Variable {
     pub fn is_missing(&self, value: &Value) -> bool {
-        let in_range = |number: f64| number == f64::MIN || self.missing_range.is_some_and(|(low, high)| (low..=high).contains(&number));
+        let in_range = |number: f64| {
+            number == f64::MIN || self.missing_range.is_some_and(|(low, high)| (low..=high).contains(&number))
+        };
         matches!(value, Value::Number(number) if in_range(*number)) || self.missing.contains(value)
     }
 
@@ -35,7 +37,13 @@ impl Variable {
             Value::number(Some(float(slots[0], big_endian)))
         } else {
             // Each segment of a very long string holds 255 bytes in 32 slots.
-            let bytes: Vec<u8> = slots.as_flattened().chunks(256).flat_map(|segment| segment.iter().take(255)).take(self.width).copied().collect();
+            let bytes: Vec<u8> = slots
+                .as_flattened()
+                .chunks(256)
+                .flat_map(|segment| segment.iter().take(255))
+                .take(self.width)
+                .copied()
+                .collect();
             Value::text(text(&bytes, layout.encoding))
         };
         if self.is_missing(&value) { Value::Missing } else { value }
@@ -50,7 +58,10 @@ impl Rows for Cases {
         let mut number = 0;
         let mut finish = |case: &[Slot]| {
             number += 1;
-            let values: Vec<Value> = variables.iter().map(|variable| variable.value(&case[variable.slots.clone()], &layout, big_endian)).collect();
+            let values: Vec<Value> = variables
+                .iter()
+                .map(|variable| variable.value(&case[variable.slots.clone()], &layout, big_endian))
+                .collect();
             visit(number, &values);
         };
         let mut case = vec![[0; 8]; layout.slots];
@@ -65,14 +76,18 @@ impl Rows for Cases {
             if layout.compression == Compression::Bytecode {
                 decoder.run(input.reader, &mut case, &mut finish)?;
             } else {
-                let [_, trailer, trailer_length] = [input.array()?, input.array()?, input.array()?].map(|bytes| long(bytes, big_endian));
+                let [_, trailer, trailer_length] =
+                    [input.array()?, input.array()?, input.array()?].map(|bytes| long(bytes, big_endian));
                 let length = trailer.checked_sub(input.reader.stream_position().map_err(damaged)?);
-                let length = length.filter(|_| trailer.saturating_add(trailer_length) <= input.length).ok_or_else(cut_off)?;
+                let length =
+                    length.filter(|_| trailer.saturating_add(trailer_length) <= input.length).ok_or_else(cut_off)?;
                 decoder.run(Blocks(Some(ZlibDecoder::new(input.reader.take(length)))), &mut case, &mut finish)?;
             }
         }
         match layout.cases {
-            Some(declared) if declared != number => Err(damaged(format!("it has {number} rows, and says that it has {declared}"))),
+            Some(declared) if declared != number => {
+                Err(damaged(format!("it has {number} rows, and says that it has {declared}")))
+            }
             _ => Ok(()),
         }
     }
@@ -132,7 +147,10 @@ impl Decoder {
                 (self.slot, at) = (self.slot + 8, at + 1);
                 continue;
             }
-            let Some(mut following) = words.get(at + 1..at + 1 + follows.count_ones() as usize).map(<[Slot]>::iter) else { break };
+            let Some(mut following) = words.get(at + 1..at + 1 + follows.count_ones() as usize).map(<[Slot]>::iter)
+            else {
+                break;
+            };
             at += 1 + following.len();
             for &code in codes {
                 case[self.slot] = match code {

@@ -52,7 +52,9 @@ pub fn read(input: &mut Input) -> Result<(Vec<Column>, Layout)> {
                 label_sets.push(label_set(input)?);
                 for _ in 0..input.size()? {
                     let slot = input.size()?;
-                    let at = stored.binary_search_by_key(&slot, |variable| variable.slot + 1).map_err(|_| damaged("labels belong to no variable"))?;
+                    let at = stored
+                        .binary_search_by_key(&slot, |variable| variable.slot + 1)
+                        .map_err(|_| damaged("labels belong to no variable"))?;
                     stored[at].label_set = Some(label_sets.len() - 1);
                 }
             }
@@ -69,8 +71,10 @@ pub fn read(input: &mut Input) -> Result<(Vec<Column>, Layout)> {
 
     let big_endian = input.big_endian;
     let extension = |kind| extensions.get(&kind).map_or(&[][..], Vec::as_slice);
-    let code_page = extension(3).get(28..32).and_then(|bytes| u16::try_from(int(bytes.try_into().ok()?, big_endian)).ok());
-    let encoding = Encoding::for_label(extension(20)).or_else(|| codepage::to_encoding(code_page?)).unwrap_or(WINDOWS_1252);
+    let code_page =
+        extension(3).get(28..32).and_then(|bytes| u16::try_from(int(bytes.try_into().ok()?, big_endian)).ok());
+    let encoding =
+        Encoding::for_label(extension(20)).or_else(|| codepage::to_encoding(code_page?)).unwrap_or(WINDOWS_1252);
     let (long_names, long_widths) = (pairs(extension(13)), pairs(extension(14)));
 
     let (mut columns, mut variables, mut at) = (Vec::new(), Vec::new(), 0);
@@ -79,7 +83,9 @@ pub fn read(input: &mut Input) -> Result<(Vec<Column>, Layout)> {
         let long_width = long_widths.get(short).and_then(|digits| text(digits, encoding).parse().ok());
         let width = long_width.filter(|width| *width > 255 && first.width == 255).unwrap_or(first.width);
         at += if width > 255 { width.div_ceil(SEGMENT) } else { 1 };
-        let value = |bytes: &[u8; 8]| if width == 0 { Value::Number(float(*bytes, big_endian)) } else { Value::text(text(bytes, encoding)) };
+        let value = |bytes: &[u8; 8]| {
+            if width == 0 { Value::Number(float(*bytes, big_endian)) } else { Value::text(text(bytes, encoding)) }
+        };
         let (range, codes) = first.missing.split_at(if first.has_range { 2 } else { 0 });
         variables.push(Variable {
             slots: first.slot..stored.get(at).map_or(slots, |next| next.slot),
@@ -105,7 +111,8 @@ pub fn read(input: &mut Input) -> Result<(Vec<Column>, Layout)> {
     }
     for (column, variable) in columns.iter_mut().zip(&variables) {
         let end = |end: f64, word: &str| if end.abs() > 1e300 { word.to_owned() } else { end.to_string() };
-        let range = variable.missing_range.map(|(low, high)| format!("{} to {}", end(low, "lowest"), end(high, "highest")));
+        let range =
+            variable.missing_range.map(|(low, high)| format!("{} to {}", end(low, "lowest"), end(high, "highest")));
         column.missing = variable.missing.iter().map(Value::to_string).chain(range).collect();
         column.value_labels.retain(|(code, _)| !variable.is_missing(code));
     }
@@ -142,7 +149,11 @@ fn label_set(input: &mut Input) -> Result<LabelSet> {
 
 /// `SHORT=value`, separated by tabs.
 fn pairs(bytes: &[u8]) -> HashMap<&[u8], &[u8]> {
-    bytes.split(|byte| *byte == b'\t').filter_map(|pair| Some(pair.split_at(pair.iter().position(|byte| *byte == b'=')?))).map(|(short, value)| (short, &value[1..])).collect()
+    bytes
+        .split(|byte| *byte == b'\t')
+        .filter_map(|pair| Some(pair.split_at(pair.iter().position(|byte| *byte == b'=')?)))
+        .map(|(short, value)| (short, &value[1..]))
+        .collect()
 }
 
 /// The records that hold the labels and missing values of strings wider than 8 bytes.

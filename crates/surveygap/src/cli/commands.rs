@@ -73,7 +73,12 @@ fn run(job: Job, concurrency: Option<usize>, yes: bool, output: &Output) -> Resu
     };
     let text = || match &run.rest {
         _ if failure.is_some() && run.reused + run.spent.replies == 0 => String::new(),
-        Some(rest) => format!("{}{}\nThe rest of the study: {rest}\n{}", summary::text(&run.results), summary::spending(&run), report_line(&run.results)),
+        Some(rest) => format!(
+            "{}{}\nThe rest of the study: {rest}\n{}",
+            summary::text(&run.results),
+            summary::spending(&run),
+            report_line(&run.results)
+        ),
         None => summary::text(&run.results) + &summary::spending(&run) + &report_line(&run.results),
     };
     output.result(json, text);
@@ -86,12 +91,18 @@ fn init(name: &str, output: &Output) -> Result<(), Error> {
     let text = Kind::Study.text(stem).or(instrument).unwrap_or(builtin::BLANK_STUDY);
     std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|cause| {
         Error::Input(match cause.kind() {
-            std::io::ErrorKind::AlreadyExists => format!("{} exists already, and is left as it is; move it, or give another name", path.display()),
+            std::io::ErrorKind::AlreadyExists => {
+                format!("{} exists already, and is left as it is; move it, or give another name", path.display())
+            }
             _ => format!("cannot write {}: {cause}", path.display()),
         })
     })?;
     let path = path.to_string_lossy();
-    let next = if instrument.is_some() { "name it among a study's `instruments`".to_owned() } else { format!("see what it would do with: surveygap plan {path}") };
+    let next = if instrument.is_some() {
+        "name it among a study's `instruments`".to_owned()
+    } else {
+        format!("see what it would do with: surveygap plan {path}")
+    };
     let what = if text == builtin::BLANK_STUDY { "a blank study" } else { "a copy of the built-in" };
     output.result(|| json!({ "file": path }), || format!("Wrote {path}, {what}. Edit it, then {next}"));
     Ok(())
@@ -99,15 +110,42 @@ fn init(name: &str, output: &Output) -> Result<(), Error> {
 
 fn inspect(file: &Path, sheet: Option<&str>, output: &Output) -> Result<(), Error> {
     let listing = crate::inspect(file, sheet)?;
-    let one_line = |text: &str, most: usize| console::truncate_str(&text.split_whitespace().collect::<Vec<_>>().join(" "), most, "…").into_owned();
+    let one_line = |text: &str, most: usize| {
+        console::truncate_str(&text.split_whitespace().collect::<Vec<_>>().join(" "), most, "…").into_owned()
+    };
     let text = || {
-        let previews = if listing.previews > 0 { format!(", of which {} are previews,", count(listing.previews)) } else { String::new() };
-        let mut text = format!("{}{previews} and {}\n", counted(listing.rows, "row"), counted(listing.columns.len() as u64, "column"));
+        let previews = if listing.previews > 0 {
+            format!(", of which {} are previews,", count(listing.previews))
+        } else {
+            String::new()
+        };
+        let mut text = format!(
+            "{}{previews} and {}\n",
+            counted(listing.rows, "row"),
+            counted(listing.columns.len() as u64, "column")
+        );
         for column in &listing.columns {
-            text += &format!("\n{}{}\n", one_line(&column.name, 500), column.label.as_ref().map_or(String::new(), |label| format!(": {}", one_line(label, 200))));
-            let values = column.values.iter().flatten().map(|(value, label, rows)| (*rows, one_line(value, 80) + &label.as_ref().map_or(String::new(), |label| format!(" = {}", one_line(label, 80)))));
-            let many = column.values.is_none().then(|| (listing.rows - column.empty, "(more than 20 different values)".to_owned()));
-            let declared = if column.missing.is_empty() { "(empty)".to_owned() } else { format!("(empty, or declared missing: {})", column.missing.join(", ")) };
+            text += &format!(
+                "\n{}{}\n",
+                one_line(&column.name, 500),
+                column.label.as_ref().map_or(String::new(), |label| format!(": {}", one_line(label, 200)))
+            );
+            let values = column.values.iter().flatten().map(|(value, label, rows)| {
+                (
+                    *rows,
+                    one_line(value, 80)
+                        + &label.as_ref().map_or(String::new(), |label| format!(" = {}", one_line(label, 80))),
+                )
+            });
+            let many = column
+                .values
+                .is_none()
+                .then(|| (listing.rows - column.empty, "(more than 20 different values)".to_owned()));
+            let declared = if column.missing.is_empty() {
+                "(empty)".to_owned()
+            } else {
+                format!("(empty, or declared missing: {})", column.missing.join(", "))
+            };
             let empty = (column.empty > 0 || !column.missing.is_empty()).then_some((column.empty, declared));
             text.extend(values.chain(many).chain(empty).map(|(rows, value)| format!("{:>10}  {value}\n", count(rows))));
         }
@@ -120,7 +158,13 @@ fn inspect(file: &Path, sheet: Option<&str>, output: &Output) -> Result<(), Erro
 fn export(results: &Results, formats: &[Format], output: &Output) -> Result<(), Error> {
     let paths = formats.iter().map(|format| results.export(*format)).collect::<Result<Vec<_>, _>>()?.concat();
     let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-    let text = || if paths.len() > 8 { format!("Wrote {} files into {}", paths.len(), results.folder.join("exports").display()) } else { paths.join("\n") };
+    let text = || {
+        if paths.len() > 8 {
+            format!("Wrote {} files into {}", paths.len(), results.folder.join("exports").display())
+        } else {
+            paths.join("\n")
+        }
+    };
     output.result(|| json!({ "files": paths }), text);
     Ok(())
 }
@@ -140,7 +184,10 @@ fn check(folder: &Path, baseline: Option<&Path>, output: &Output) -> Result<u8, 
         tests.iter().map(line).collect()
     };
     let json = || {
-        let tests: Vec<_> = tests.iter().map(|test| json!({ "limit": test.limit, "tested": test.tested, "failures": test.failures })).collect();
+        let tests: Vec<_> = tests
+            .iter()
+            .map(|test| json!({ "limit": test.limit, "tested": test.tested, "failures": test.failures }))
+            .collect();
         json!({ "passed": passed, "tests": tests })
     };
     output.result(json, text);
@@ -151,11 +198,17 @@ fn list(output: &Output) {
     let kinds = Kind::ALL.into_iter().zip(["Studies", "Instruments", "Templates", "Benchmarks"]);
     let entries = |kind: Kind| kind.names().map(move |name| (name, kind.describe(name).unwrap_or_default()));
     let json = || {
-        let listed = |kind| entries(kind).map(|(name, about)| json!({ "name": name, "about": about })).collect::<serde_json::Value>();
+        let listed = |kind| {
+            entries(kind).map(|(name, about)| json!({ "name": name, "about": about })).collect::<serde_json::Value>()
+        };
         kinds.clone().map(|(kind, heading)| (heading.to_lowercase(), listed(kind))).collect()
     };
     let text = || {
-        let rows = |kind| entries(kind).map(|(name, about)| vec![format!("  {name:18}"), console::truncate_str(&about, 76, "…").into_owned()]).collect::<Vec<_>>();
+        let rows = |kind| {
+            entries(kind)
+                .map(|(name, about)| vec![format!("  {name:18}"), console::truncate_str(&about, 76, "…").into_owned()])
+                .collect::<Vec<_>>()
+        };
         kinds.clone().map(|(kind, heading)| format!("{heading}\n{}\n", table(&rows(kind), 2))).collect()
     };
     output.result(json, text);

@@ -47,10 +47,14 @@ impl Output {
 
 /// Columns under a heading row. The first `words` of them are aligned left, and the rest right.
 pub fn table(rows: &[Vec<String>], words: usize) -> String {
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| measure_text_width(cell)).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| measure_text_width(cell)).max().unwrap_or(0)
+    };
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
     let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).enumerate().map(|(index, (cell, width))| pad_str(cell, *width, if index < words { Alignment::Left } else { Alignment::Right }, None));
+        let cells = row.iter().zip(&widths).enumerate().map(|(index, (cell, width))| {
+            pad_str(cell, *width, if index < words { Alignment::Left } else { Alignment::Right }, None)
+        });
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()

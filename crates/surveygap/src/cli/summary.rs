@@ -26,7 +26,16 @@ pub fn text(results: &Results) -> String {
 pub fn json(results: &Results) -> Value {
     let wanted = ["summary", "verdicts", "alignment", "gaps", "diagnostics", "outcomes", "rows"];
     let tables = results.findings.tables().into_iter().filter(|table| wanted.contains(&table.name)).map(|table| {
-        let object = |row: Vec<_>| Value::Object(table.columns.iter().map(|name| (*name).to_owned()).zip(row.into_iter().map(report::json_value)).collect());
+        let object = |row: Vec<_>| {
+            Value::Object(
+                table
+                    .columns
+                    .iter()
+                    .map(|name| (*name).to_owned())
+                    .zip(row.into_iter().map(report::json_value))
+                    .collect(),
+            )
+        };
         (table.name.to_owned(), table.rows.map(object).collect())
     });
     json!({ "folder": results.folder.to_string_lossy(), "report": results.report().to_string_lossy(), "tables": tables.collect::<Map<_, _>>() })
@@ -39,9 +48,21 @@ pub fn spending(run: &Run) -> String {
     let spent = run.spent;
     let mut text = format!("Collected {} and reused {}.", counted(spent.replies, "reply"), count(run.reused));
     if spent.input_tokens > 0 || spent.cost > 0.0 {
-        let cost = if spent.cost == 0.0 && spent.unpriced_requests > 0 { "an unknown amount".to_owned() } else { dollars(spent.cost) };
-        text += &format!(" Spent {cost} on {} input and {} output tokens", count(spent.input_tokens), count(spent.output_tokens));
-        text += &if spent.cost > 0.0 && spent.unpriced_requests > 0 { format!(", not counting {} of unknown cost.", counted(spent.unpriced_requests, "request")) } else { ".".to_owned() };
+        let cost = if spent.cost == 0.0 && spent.unpriced_requests > 0 {
+            "an unknown amount".to_owned()
+        } else {
+            dollars(spent.cost)
+        };
+        text += &format!(
+            " Spent {cost} on {} input and {} output tokens",
+            count(spent.input_tokens),
+            count(spent.output_tokens)
+        );
+        text += &if spent.cost > 0.0 && spent.unpriced_requests > 0 {
+            format!(", not counting {} of unknown cost.", counted(spent.unpriced_requests, "request"))
+        } else {
+            ".".to_owned()
+        };
     }
     text + "\n"
 }
@@ -52,7 +73,8 @@ fn texts<const N: usize>(cells: [&str; N]) -> Vec<String> {
 
 fn shortened(mut rows: Vec<Vec<String>>, words: usize, csv: &str) -> String {
     let more = rows.split_off(rows.len().min(MAX_ROWS + 1)).len();
-    table(&rows, words) + &if more > 0 { format!("… and {more} more rows in tables/{csv}.csv\n") } else { String::new() }
+    table(&rows, words)
+        + &if more > 0 { format!("… and {more} more rows in tables/{csv}.csv\n") } else { String::new() }
 }
 
 /// Each subject's mean (SD) and its bias, side by side, if that fits a screen.
@@ -64,7 +86,8 @@ fn means(view: &View) -> Option<String> {
     let has_bias = |panels: &[PanelFindings]| panels.iter().any(|panel| !panel.alignment.is_empty());
     let mut rows = vec![texts(["Mean (SD)", ""])];
     for panels in &subjects {
-        rows[0].extend([view.subject(&panels[0].series)].into_iter().chain(has_bias(panels).then(|| "bias".to_owned())));
+        rows[0]
+            .extend([view.subject(&panels[0].series)].into_iter().chain(has_bias(panels).then(|| "bias".to_owned())));
     }
     for (index, instrument) in study.instruments.iter().enumerate() {
         for (place, group) in study.groups.iter().enumerate() {
@@ -102,10 +125,16 @@ fn outcomes(view: &View) -> String {
     let cells: Vec<_> = view.findings.panels.iter().flat_map(|panel| &panel.response).collect();
     let Some(first) = cells.first() else { return String::new() };
     if cells.iter().all(|cell| cell.answered == cell.draws && cell.draws == first.draws) {
-        return format!("Outcomes: all {} answered in each of {}.\n", counted(first.draws, "reply"), counted(cells.len() as u64, "cell"));
+        return format!(
+            "Outcomes: all {} answered in each of {}.\n",
+            counted(first.draws, "reply"),
+            counted(cells.len() as u64, "cell")
+        );
     }
     let own = |panel: &PanelFindings| {
-        let row = |counts: &[analysis::rows::OutcomeCount]| [counts[0].group.to_string()].into_iter().chain(counts.iter().map(|row| count(row.count))).collect();
+        let row = |counts: &[analysis::rows::OutcomeCount]| {
+            [counts[0].group.to_string()].into_iter().chain(counts.iter().map(|row| count(row.count))).collect()
+        };
         panel.outcomes.chunks(Outcome::ALL.len()).map(row).collect()
     };
     shortened(by_panel(view, [texts([""]), texts(Outcome::ALL.map(Outcome::name))].concat(), own), 3, "outcomes")
@@ -113,17 +142,32 @@ fn outcomes(view: &View) -> String {
 
 fn rows(view: &View) -> String {
     let own = |panel: &PanelFindings| {
-        panel.row_count.iter().map(|row| [row.read, row.filtered_out, row.no_group, row.several_groups, row.incomplete, row.scored].map(count).to_vec()).collect()
+        panel
+            .row_count
+            .iter()
+            .map(|row| {
+                [row.read, row.filtered_out, row.no_group, row.several_groups, row.incomplete, row.scored]
+                    .map(count)
+                    .to_vec()
+            })
+            .collect()
     };
-    let rows = by_panel(view, texts(["rows read", "filtered out", "in no group", "in several", "incomplete", "scored"]), own);
+    let rows =
+        by_panel(view, texts(["rows read", "filtered out", "in no group", "in several", "incomplete", "scored"]), own);
     if rows.len() > 1 { shortened(rows, 2, "rows") } else { String::new() }
 }
 
 fn cautions(view: &View) -> String {
     let Findings { panels, study, .. } = view.findings;
-    let faults: BTreeSet<_> = panels.iter().flat_map(|panel| panel.diagnoses.iter().map(|diagnosis| (panel.series.source, diagnosis.check))).collect();
+    let faults: BTreeSet<_> = panels
+        .iter()
+        .flat_map(|panel| panel.diagnoses.iter().map(|diagnosis| (panel.series.source, diagnosis.check)))
+        .collect();
     let lines = faults.iter().map(|(source, fault)| format!("  {}: {}\n", view.source(*source), fault.heading()));
-    let skips = study.not_run.iter().map(|skip| format!("  {}: {} was not run, because {}\n", skip.source, skip.condition, skip.reason));
+    let skips = study
+        .not_run
+        .iter()
+        .map(|skip| format!("  {}: {} was not run, because {}\n", skip.source, skip.condition, skip.reason));
     match lines.chain(skips).take(MAX_ROWS).collect::<String>() {
         lines if lines.is_empty() => lines,
         lines => format!("Read with care:\n{lines}"),

@@ -45,7 +45,9 @@ impl Terminal {
             let watcher = scope.spawn(|| {
                 while !done.load(Ordering::Relaxed) {
                     if self.interrupt.load(Ordering::Relaxed) {
-                        return self.display.suspend(|| tell("Stopping once the requests in flight are stored. Ctrl-C again gives them up."));
+                        return self.display.suspend(|| {
+                            tell("Stopping once the requests in flight are stored. Ctrl-C again gives them up.")
+                        });
                     }
                     std::thread::park_timeout(Duration::from_millis(100));
                 }
@@ -67,7 +69,9 @@ impl Terminal {
         let Some(mut bars) = self.bars.lock().ok().filter(|_| total > 0 && !self.display.is_hidden()) else { return };
         let bar = bars.entry(name.to_owned()).or_insert_with(|| {
             let style = ProgressStyle::with_template(template).expect("the templates are valid");
-            let bar = self.display.add(ProgressBar::new(total).with_style(style).with_prefix(printable(name)).with_position(done));
+            let bar = self
+                .display
+                .add(ProgressBar::new(total).with_style(style).with_prefix(printable(name)).with_position(done));
             bar.enable_steady_tick(Duration::from_millis(500));
             bar
         });
@@ -77,7 +81,10 @@ impl Terminal {
 
     fn ask(&self) -> Result<(), Error> {
         if !std::io::stdin().is_terminal() {
-            return Err(Error::Input("this run may spend money, and there is no terminal to ask on; pass --yes, perhaps with --max-cost".to_owned()));
+            return Err(Error::Input(
+                "this run may spend money, and there is no terminal to ask on; pass --yes, perhaps with --max-cost"
+                    .to_owned(),
+            ));
         }
         let _ = write!(std::io::stderr(), "Go ahead? [y/N] ");
         match std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default().trim().to_lowercase().as_str() {
@@ -105,7 +112,12 @@ impl Host for Terminal {
             // The small files are done before a bar could be read.
             Event::Download { file, done, total } if total > 1 << 22 => self.show(BYTES, file, done, total),
             Event::Download { .. } => {}
-            Event::Progress { source, done, total } => self.show(REPLIES, source.rsplit('/').next().filter(|_| source.len() > 40).unwrap_or(source), done, total),
+            Event::Progress { source, done, total } => self.show(
+                REPLIES,
+                source.rsplit('/').next().filter(|_| source.len() > 40).unwrap_or(source),
+                done,
+                total,
+            ),
             Event::Notice { source, text } => self.display.suspend(|| tell(&format!("{source}: {text}"))),
         }
     }
