@@ -16,7 +16,9 @@ def chacha8(key, stream):
                 x[p] = (x[p] + x[q]) & 0xFFFFFFFF
                 x[r] ^= x[p]
                 x[r] = (x[r] << bits | x[r] >> 32 - bits) & 0xFFFFFFFF
-        yield from struct.unpack("<8Q", struct.pack("<16I", *[(a + b) & 0xFFFFFFFF for a, b in zip(x, start, strict=True)]))
+        yield from struct.unpack(
+            "<8Q", struct.pack("<16I", *[(a + b) & 0xFFFFFFFF for a, b in zip(x, start, strict=True)])
+        )
 
 
 def order(seed, instrument, group, draw, items):

@@ -1,9 +1,9 @@
 //! Attention among tokens that each see only their own ancestors.
 
 use candle_core::{Device, Tensor};
-use candle_nn::ops::softmax_last_dim;
 
 use crate::Result;
+use crate::fused::masked_softmax;
 use crate::network::Heads;
 
 /// The additive mask that hides the keys which a query does not see.
@@ -15,9 +15,11 @@ pub fn mask(queries: usize, keys: usize, sees: impl Fn(usize, usize) -> bool, de
 /// Grouped-query attention; returns queries × (heads × head size).
 pub fn attend(Heads { queries, keys, values }: &Heads, mask: &Tensor) -> Result<Tensor> {
     let ((count, heads, size), (seen, kv_heads, _)) = (queries.dims3()?, keys.dims3()?);
-    let queries = (queries.transpose(0, 1)?.reshape((kv_heads, (), size))? / (size as f64).sqrt())?;
-    let scores = queries.matmul(&keys.permute((1, 2, 0))?)?.reshape((heads, count, seen))?;
-    let weights = softmax_last_dim(&scores.broadcast_add(mask)?)?.reshape((kv_heads, (), seen))?;
-    let mixed = weights.matmul(&values.transpose(0, 1)?)?.reshape((heads, count, size))?;
+    // A GPU's matrix products need each head's numbers side by side.
+    let by_head =
+        |rows: &Tensor| if rows.device().is_cpu() { rows.transpose(0, 1) } else { rows.transpose(0, 1)?.contiguous() };
+    let scores = queries.transpose(0, 1)?.reshape((kv_heads, (), size))?.matmul(&by_head(keys)?.t()?)?;
+    let weights = masked_softmax(scores.reshape((heads, count, seen))?, (size as f32).sqrt().recip(), mask)?;
+    let mixed = weights.reshape((kv_heads, (), seen))?.matmul(&by_head(values)?)?.reshape((heads, count, size))?;
     Ok(mixed.transpose(0, 1)?.reshape((count, ()))?)
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use candle_core::IndexOp;
+use indexmap::IndexMap;
 use serde_json::json;
 use study::{AnswerOption, Ask, Cell, Failure, Message, Respondent, Sink};
 
@@ -107,13 +108,15 @@ impl Respondent for Embedded {
         }
         let network = Network::load(&self.files)?;
         let (mut tree, mut latest) = (Tree::new(&network)?, None);
-        for ask in asks {
-            let mut sampler = Sampler::new(ask, &chat, &mut tree, &mut latest, &network.config);
+        let mut by_prompts = IndexMap::<_, Vec<&Ask>>::new();
+        asks.iter().for_each(|ask| by_prompts.entry(ask.cell.fingerprint()).or_default().push(ask));
+        for asks in by_prompts.values() { let mut sampler = Sampler::new(asks, &chat, &mut tree, &mut latest, &network.config);
             while !sampler.is_done() {
                 if sink.stopping() {
                     return Ok(());
                 }
-                let mut exchanges = sampler.step()?;
+                // On one of the pool's own threads, each of a step's many small jobs starts sooner.
+                let mut exchanges = rayon::scope(|_| sampler.step())?;
                 exchanges.iter_mut().for_each(|exchange| exchange.version = Some(self.revision.clone()));
                 sink.deliver(&exchanges)?;
             }

@@ -101,7 +101,10 @@ impl Hub {
             }
             Ok(Some(path))
         };
-        Ok((Files::gather(find, Config::check_memory)?, commit))
+        Ok((
+            Files::gather(find, |config: &Config| if cfg!(feature = "cuda") { Ok(()) } else { config.check_memory() })?,
+            commit,
+        ))
     }
 
     fn link(&self, remote: &Remote, blob: &Path, path: &Path) -> io::Result<()> {

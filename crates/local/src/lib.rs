@@ -12,6 +12,7 @@ mod chat;
 mod config;
 mod engine;
 mod files;
+mod fused;
 mod hub;
 mod network;
 mod sampler;

@@ -3,11 +3,12 @@
 use candle_core::safetensors::MmapedSafetensors;
 use candle_core::{DType, Device, Module, Tensor};
 use candle_nn::Linear;
-use candle_nn::ops::{rms_norm, softmax_last_dim};
+use candle_nn::ops::rms_norm;
 use candle_nn::rotary_emb::rope_thd;
 
 use crate::config::Config;
 use crate::files::Files;
+use crate::fused::{added, gated, masked_softmax};
 use crate::{Error, Result};
 
 pub struct Network {
@@ -98,10 +99,17 @@ impl Weights<'_> {
     }
 }
 
+/// The GPU that this build has a back end for, or else the processor.
+fn device() -> candle_core::Result<Device> {
+    if cfg!(feature = "metal") { Device::new_metal(0) } else { Device::cuda_if_available(0) }
+}
+
 impl Network {
     pub fn load(files: &Files) -> Result<Self> {
-        let (config, device) = (files.config.clone(), Device::Cpu);
-        config.check_memory()?;
+        let (config, device) = (files.config.clone(), device()?);
+        if device.is_cpu() {
+            config.check_memory()?;
+        }
         let weights = Weights { files, device: &device };
         let table = [config.vocab_size, config.hidden_size];
         let embeddings = weights.get("model.embed_tokens.weight", &table)?;
@@ -143,11 +151,11 @@ impl Network {
                 (queries, keys) = (rms_norm(&queries, query_norm, epsilon)?, rms_norm(&keys, key_norm, epsilon)?);
             }
             let attended = attend(index, Heads { queries: rotate(queries)?, keys: rotate(keys)?, values })?;
-            states = (states + layer.mix.forward(&attended)?)?;
+            states = added(states, &layer.mix.forward(&attended)?)?;
 
             let normed = rms_norm(&states, &layer.feed_norm, epsilon)?;
-            let gated = (layer.gate.forward(&normed)?.silu()? * layer.up.forward(&normed)?)?;
-            states = (states + layer.down.forward(&gated)?)?;
+            let inner = gated(layer.gate.forward(&normed)?, &layer.up.forward(&normed)?)?;
+            states = added(states, &layer.down.forward(&inner)?)?;
         }
         Ok(states)
     }
@@ -155,6 +163,7 @@ impl Network {
     /// For each final state, the probability of every token coming next.
     pub fn predict(&self, states: &Tensor) -> Result<Vec<Vec<f32>>> {
         let logits = self.output.forward(&rms_norm(states, &self.norm, self.config.norm_epsilon())?)?;
-        Ok(softmax_last_dim(&logits)?.to_vec2()?)
+        let unmasked = Tensor::zeros(self.config.vocab_size, DType::F32, &self.device)?;
+        Ok(masked_softmax(logits, 1.0, &unmasked)?.to_vec2()?)
     }
 }

@@ -4,7 +4,7 @@
 //! there are items, which bounds memory whatever the number of draws.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::json;
 use study::{Ask, Exchange, Finish, Reply, ReplyForm};
@@ -19,32 +19,37 @@ const MIN_BATCH: usize = 32;
 /// Each prediction is a row as long as the vocabulary.
 const PREDICTIONS_AT_ONCE: usize = 128;
 
+/// From a draw and a position to a number from 0 up to 1.
+type Chances = Box<dyn Fn(u32, usize) -> f64 + Send>;
+
 /// Draws that have the same item order and the same answers so far.
 struct Branch {
-    order: Rc<[usize]>,
-    draws: Vec<u32>,
+    order: Arc<[usize]>,
+    /// Each one's ask, by index, and its number.
+    draws: Vec<(usize, u32)>,
     answers: Vec<usize>,
     /// The options' probabilities at each position so far.
     probabilities: Vec<Vec<f64>>,
     /// The rendered prompt and a hold on the parent's node; a new order has neither yet.
-    parent: Option<(Rc<str>, Slot)>,
+    parent: Option<(Arc<str>, Slot)>,
 }
 
 /// A branch whose next answer waits for these nodes.
 struct Open {
     branch: Branch,
-    prompt: Rc<str>,
+    prompt: Arc<str>,
     fork: Fork,
     readings: Vec<Slot>,
 }
 
 pub struct Sampler<'a, 'n> {
-    ask: &'a Ask<'a>,
+    /// Asks with the same prompts, which may differ in temperature.
+    asks: &'a [&'a Ask<'a>],
     chat: &'a Chat,
     tree: &'a mut Tree<'n>,
     /// A hold on the latest prompt, from which the next one takes its opening.
     latest: &'a mut Option<Slot>,
-    chances: Box<dyn Fn(u32, usize) -> f64>,
+    chances: Vec<Chances>,
     batch: usize,
     waiting: Vec<Branch>,
     open: Vec<Open>,
@@ -52,15 +57,19 @@ pub struct Sampler<'a, 'n> {
 
 impl<'a, 'n> Sampler<'a, 'n> {
     pub fn new(
-        ask: &'a Ask,
+        asks: &'a [&'a Ask],
         chat: &'a Chat,
         tree: &'a mut Tree<'n>,
         latest: &'a mut Option<Slot>,
         config: &Config,
     ) -> Self {
-        let mut orders = ask.by_order();
         // Sorted, an order shares the most with its neighbour.
-        orders.sort_unstable_by(|a, b| b.cmp(a));
+        let mut orders = BTreeMap::<_, Vec<_>>::new();
+        for (index, ask) in asks.iter().enumerate() {
+            for (order, draws) in ask.by_order() {
+                orders.entry(order).or_default().extend(draws.into_iter().map(|draw| (index, draw)));
+            }
+        }
         let branch = |(order, draws): (Vec<usize>, _)| Branch {
             order: order.into(),
             draws,
@@ -68,15 +77,15 @@ impl<'a, 'n> Sampler<'a, 'n> {
             probabilities: Vec::new(),
             parent: None,
         };
-        let batch = CACHE_BYTES / config.cache_bytes_per_token() / (ask.cell.instrument.items.len() + 1);
+        let batch = CACHE_BYTES / config.cache_bytes_per_token() / (asks[0].cell.instrument.items.len() + 1);
         Self {
-            ask,
+            asks,
             chat,
             tree,
             latest,
-            chances: Box::new(ask.cell.chances()),
+            chances: asks.iter().map(|ask| Box::new(ask.cell.chances()) as Chances).collect(),
             batch: batch.clamp(MIN_BATCH, MAX_BATCH),
-            waiting: orders.into_iter().map(branch).collect(),
+            waiting: orders.into_iter().rev().map(branch).collect(),
             open: Vec::new(),
         }
     }
@@ -117,7 +126,7 @@ impl<'a, 'n> Sampler<'a, 'n> {
     }
 
     fn begin(&mut self, branch: Branch) -> Result<()> {
-        let cell = &self.ask.cell;
+        let cell = &self.asks[0].cell;
         let prompt = match &branch.parent {
             Some((prompt, _)) => prompt.clone(),
             None => self.chat.render(&cell.messages(&branch.order))?.into(),
@@ -137,56 +146,45 @@ impl<'a, 'n> Sampler<'a, 'n> {
     }
 
     /// Gives each draw its next answer. After the last item, returns the draws' replies.
-    fn split(
-        &mut self,
-        Open { mut branch, prompt, fork, readings }: Open,
-        probabilities: Vec<f64>,
-    ) -> Result<Option<Exchange>> {
-        let cell = &self.ask.cell;
-        let temperature = cell.temperature();
-        let weights = tempered(&probabilities, temperature)?;
+    fn split(&mut self, Open { mut branch, prompt, fork, readings }: Open, probabilities: Vec<f64>) -> Result<Vec<Exchange>> {
         let position = branch.answers.len();
+        let weights: Vec<_> = self.asks.iter().map(|ask| tempered(&probabilities, ask.cell.temperature())).collect::<Result<_>>()?;
         branch.probabilities.push(probabilities);
-        let mut by_answer = BTreeMap::<usize, Vec<u32>>::new();
-        for &draw in &branch.draws {
-            by_answer.entry(choose(&weights, (self.chances)(draw, position))).or_default().push(draw);
-        }
-        let children =
-            by_answer.into_iter().rev().map(|(answer, draws)| ([branch.answers.as_slice(), &[answer]].concat(), draws));
+        let answered = branch.draws.iter().map(|&(ask, draw)| (ask, draw, choose(&weights[ask], self.chances[ask](draw, position))));
+        let mut answered: Vec<(usize, u32, usize)> = answered.collect();
+        let with = |answer: usize| [branch.answers.as_slice(), &[answer]].concat();
 
-        let mut exchange = None;
+        let mut exchanges = Vec::new();
         if position + 1 < branch.order.len() {
-            for (answers, draws) in children {
-                let parent = Some((prompt.clone(), self.tree.hold(readings[0])));
+            answered.sort_by_key(|(_, _, answer)| std::cmp::Reverse(*answer));
+            for alike in answered.chunk_by(|a, b| a.2 == b.2) {
                 self.waiting.push(Branch {
                     order: branch.order.clone(),
-                    draws,
-                    answers,
+                    draws: alike.iter().map(|&(ask, draw, _)| (ask, draw)).collect(),
+                    answers: with(alike[0].2),
                     probabilities: branch.probabilities.clone(),
-                    parent,
+                    parent: Some((prompt.clone(), self.tree.hold(readings[0]))),
                 });
             }
         } else {
             let valid_share = Some(branch.probabilities.iter().flatten().sum::<f64>() / branch.order.len() as f64);
-            let replies = children.flat_map(|(answers, draws)| {
-                let text = reply_so_far(&cell.instrument.options, &answers) + ReplyForm::END;
-                draws
-                    .into_iter()
-                    .map(move |draw| (draw, Reply { text: text.clone(), finish: Finish::Stop, valid_share }))
-            });
-            exchange = Some(Exchange {
-                cell: self.ask.id,
-                order: branch.order.to_vec(),
-                sent: json!({ "messages": cell.messages(&branch.order), "prompt": *prompt }).to_string(),
-                received: json!({ "tokens": fork.stem.len(), "probabilities": branch.probabilities }).to_string(),
-                temperature: Some(temperature),
-                cost: Some(0.0),
-                replies: replies.collect(),
-                ..Exchange::default()
-            });
+            for of_ask in answered.chunk_by(|a, b| a.0 == b.0) {
+                let Ask { cell, id, .. } = self.asks[of_ask[0].0];
+                let reply = |answer| Reply { text: reply_so_far(&cell.instrument.options, &with(answer)) + ReplyForm::END, finish: Finish::Stop, valid_share };
+                exchanges.push(Exchange {
+                    cell: *id,
+                    order: branch.order.to_vec(),
+                    sent: json!({ "messages": cell.messages(&branch.order), "prompt": *prompt }).to_string(),
+                    received: json!({ "tokens": fork.stem.len(), "probabilities": branch.probabilities }).to_string(),
+                    temperature: Some(cell.temperature()),
+                    cost: Some(0.0),
+                    replies: of_ask.iter().map(|&(_, draw, answer)| (draw, reply(answer))).collect(),
+                    ..Exchange::default()
+                });
+            }
         }
         readings.into_iter().for_each(|slot| self.tree.release(slot));
-        Ok(exchange)
+        Ok(exchanges)
     }
 }
 

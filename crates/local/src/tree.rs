@@ -145,7 +145,9 @@ impl<'a> Tree<'a> {
             keys.scatter_set(&targets, &heads.keys.flatten_from(1)?, 0)?;
             values.scatter_set(&targets, &heads.values.flatten_from(1)?, 0)?;
             let (_, kv_heads, size) = heads.keys.dims3()?;
-            let attended = clusters.par_iter().map(|cluster| {
+            // A GPU takes one call at a time.
+            let together = if self.network.device.is_cpu() { 1 } else { usize::MAX };
+            let attended = clusters.par_iter().with_min_len(together).map(|cluster| {
                 let gather = |rows: &Tensor| rows.index_select(&cluster.seen, 0)?.reshape(((), kv_heads, size));
                 let queries = heads.queries.narrow(0, cluster.start, cluster.count)?;
                 attend(&Heads { queries, keys: gather(keys)?, values: gather(values)? }, &cluster.mask)

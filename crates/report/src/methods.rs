@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use study::{
-    Condition, Instrument, LiveModel, Method, Origin, Outcome, Overlap, Provider, Role, Scoring, SurveyFile, Wording,
+    Condition, Instrument, LiveModel, Message, Method, Origin, Outcome, Overlap, Provider, Scoring, SurveyFile, Wording,
 };
 
 use crate::View;
@@ -103,12 +103,9 @@ pub fn all(view: &View) -> Vec<Passage> {
 /// A cell's first prompt, with each turn's speaker if there are several.
 pub fn transcript(cell: &study::Cell) -> String {
     let messages = cell.messages(&cell.order(1));
-    let turns = messages.iter().map(|message| match message.role {
-        _ if messages.len() == 1 => message.content.clone(),
-        Role::System => format!("[system]\n{}", message.content),
-        Role::User => format!("[user]\n{}", message.content),
-        Role::Assistant => format!("[assistant]\n{}", message.content),
-    });
+    let speaker =
+        |message: &Message| if messages.len() == 1 { String::new() } else { format!("[{}]\n", message.role.name()) };
+    let turns = messages.iter().map(|message| speaker(message) + &message.content);
     turns.collect::<Vec<_>>().join("\n\n")
 }
 

@@ -46,6 +46,13 @@ pub enum Role {
     Assistant,
 }
 
+impl Role {
+    /// Its name in a chat API.
+    pub fn name(self) -> &'static str {
+        ["system", "user", "assistant"][self as usize]
+    }
+}
+
 impl Cell<'_> {
     /// The temperature that the user asked for, if any.
     pub fn asked_temperature(&self) -> Option<f64> {
@@ -131,12 +138,7 @@ impl Cell<'_> {
         let mut parts = vec![seed.as_str(), &self.instrument.id, &self.group.name];
         parts.extend(self.instrument.items.iter().map(|item| item.text.as_str()));
         for message in &messages {
-            let role = match message.role {
-                Role::System => "system",
-                Role::User => "user",
-                Role::Assistant => "assistant",
-            };
-            parts.extend([role, &message.content]);
+            parts.extend([message.role.name(), &message.content]);
         }
         digest(&parts)
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::builtin::Kind;
 use crate::document::{Document, Error};
@@ -83,7 +84,7 @@ pub struct Overrides {
     pub human: Option<Rows>,
     /// Whether to add the robustness conditions.
     pub robustness: bool,
-    /// The name and the version of each function that the caller adds as a model.
+    /// The name and the version of each of the caller's functions, which replace the live models too.
     pub functions: Vec<(String, String)>,
 }
 
@@ -118,6 +119,22 @@ impl Study {
     pub fn from_toml(text: &str, folder: &Path, overrides: &Overrides) -> Result<Self, Error> {
         let document = Document { name: "the study".to_owned(), text: text.to_owned(), folder: folder.to_owned() };
         crate::study_file::parse(&document, overrides)
+    }
+
+    /// Reads a study that is written as JSON, with a study file's keys. A null counts as absent.
+    pub fn from_json(text: &str, folder: &Path, overrides: &Overrides) -> Result<Self, Error> {
+        fn drop_nulls(value: &mut Value) {
+            if let Value::Object(fields) = value {
+                fields.retain(|_, field| !field.is_null());
+                fields.values_mut().for_each(drop_nulls);
+            }
+            value.as_array_mut().into_iter().flatten().for_each(drop_nulls);
+        }
+        let unusable =
+            |cause: &dyn std::fmt::Display| Error(format!("the study cannot be written as a study file: {cause}"));
+        let mut value = serde_json::from_str(text).map_err(|cause| unusable(&cause))?;
+        drop_nulls(&mut value);
+        Self::from_toml(&toml::to_string(&value).map_err(|cause| unusable(&cause))?, folder, overrides)
     }
 
     /// The conditions that a source has answers under, by index. A file or a summary has `main` alone.

@@ -106,12 +106,17 @@ pub(super) fn parse(
         })?;
         sources.push(Source { name, origin });
     }
-    if !overrides.models.is_empty() {
+    if !overrides.models.is_empty() || !overrides.functions.is_empty() {
         sources = replace_live(sources, &overrides.models)?;
     }
-    for (name, version) in &overrides.functions {
+    for (place, (name, version)) in overrides.functions.iter().enumerate() {
+        if version.trim().is_empty() || name.trim().is_empty() || name.eq_ignore_ascii_case(HUMAN) {
+            return Err(Error(format!(
+                "the function `{name}` needs a `version`, and a name other than `human`. Change the version whenever the function changes, or its old replies would be reused."
+            )));
+        }
         let model = LiveModel { version: Some(version.clone()), ..LiveModel::new(Provider::Function, name) };
-        sources.push(Source { name: name.clone(), origin: Origin::Live(model) });
+        sources.insert(place, Source { name: name.clone(), origin: Origin::Live(model) });
     }
 
     if file.human.is_some() || overrides.human.is_some() {
