@@ -57,7 +57,7 @@ class Folder:
         return f"{name}.toml"
 
     def table(self, name):
-        return pd.read_csv(self.out / f"tables/{name}.csv", float_precision="round_trip")
+        return pd.read_csv(self.out / f"tables/{name}.csv")
 
     def query(self, query):
         return sqlite3.connect(self.out / "replies.db").execute(query).fetchall()

@@ -12,7 +12,7 @@ HOSTILE = '<b>x</b><script>alert(1)</script> & 50% $_#{}~^\\input{x} [y] "z"'
 
 def smallest(out):
     study = {"instruments": ["self-stigma"], "population": "a student", "replies": 1}
-    return surveygap.run(study, out=out, model=respondent(), version="1")
+    return surveygap.run(study, out=out, model=lambda _: "q1: 2, q2: 3, q3: 2", version="1")
 
 
 def students(out):

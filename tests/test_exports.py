@@ -22,7 +22,7 @@ def expected_rows(results):
     """The CSV tables' replies, one column to an item."""
     keys = ["source", "condition", "instrument", "group", "draw"]
     replies, answers = (
-        pd.read_csv(results.folder / f"tables/{name}.csv", float_precision="round_trip")
+        pd.read_csv(results.folder / f"tables/{name}.csv")
         for name in ("replies", "answers")
     )
     wide = answers.pivot(index=keys, columns="item", values="answer").reset_index()
@@ -95,6 +95,7 @@ def test_word_and_latex_hold_the_tables_and_the_method(folder):
     row = folder.table("summary").iloc[0]
     cells = ["male", f"{row.n:.0f}", f"{row['mean']:.2f}", f"{row.sd:.2f}", f"[{row.ci_low:.2f}, {row.ci_high:.2f}]"]
     assert [cell.text for cell in document.tables[0].rows[2].cells][:5] == cells
+    assert ["tblHeader" in row._tr.xml for row in document.tables[0].rows[:3]] == [True, False, False]
     assert " ".join(cells) in " ".join(pages.split())
     answered = folder.table("outcomes").query("outcome == 'answered'")["count"].sum()
     for text in (" ".join(paragraph.text for paragraph in document.paragraphs), " ".join(pages.split())):

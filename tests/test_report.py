@@ -116,3 +116,7 @@ def test_every_number_in_a_sentence_is_the_number_in_its_table(show, results, na
         for part, whole, noun in re.findall(r"(\d+) of (\d+) (groups|gaps)", text):
             counts = (row.gaps_wrong, row.gaps) if noun == "gaps" else (row.groups_over or row.groups_under, row.groups)
             assert (int(part), int(whole)) == counts, text
+        for verdict, holds, conditions in re.findall(r"“(\w+)” holds under (\d+) of (\d+)", text):
+            robustness = results[name].table("robustness").set_index(["source", "instrument", "result"]).sort_index()
+            [counts] = robustness.loc[[(row.source, row.instrument, verdict)], ["holds", "conditions"]].to_numpy()
+            assert [int(holds), int(conditions)] == list(counts)

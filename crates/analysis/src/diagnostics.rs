@@ -51,7 +51,7 @@ impl Fault {
             Self::VersionChanged => [
                 "version_changed",
                 "The model changed during the study",
-                "The figures mix several versions of the model. Name one snapshot in the id, or change `version` and run again.",
+                "The figures mix several versions of the model. Name one snapshot in the id, or give it a new version and run again.",
             ],
             Self::Position => [
                 "position",
@@ -94,12 +94,12 @@ impl Fault {
             Self::Unsettled => [
                 "unsettled",
                 "Too few replies for the means to settle",
-                "Sampling alone can move a mean by more than the margin. Raise `replies`.",
+                "Sampling alone can move a mean by more than the margin. Run it again with more replies.",
             ],
             Self::MisfitItem => [
                 "misfit_item",
                 "An item runs against its scale",
-                "It may be the wrong column, lack `reverse = true`, or be reversed in the file already. Until that is settled, the scores are in doubt.",
+                "It may be the wrong column, not be marked as reversed, or be reversed in the file already. Until that is settled, the scores are in doubt.",
             ],
         }
     }

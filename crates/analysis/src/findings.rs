@@ -122,7 +122,7 @@ pub fn analyse(study: Study, all: Vec<Series>) -> Findings {
         diagnostics::across_panels(of_source);
         robustness::fill(&study, of_source);
     }
-    Findings { ranking: ranking::rank(&study, &panels), study, panels }
+    Findings { ranking: ranking::rank(&study, &panels, &humans), study, panels }
 }
 
 impl Findings {

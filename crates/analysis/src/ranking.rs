@@ -6,14 +6,14 @@ use std::f64::consts::FRAC_2_PI;
 use stats::Estimate;
 use study::Study;
 
-use crate::{PanelFindings, rows};
+use crate::{PanelFindings, Series, rows};
 
 const Z: f64 = 1.959_963_984_540_054;
 
 /// By instrument and group: the standardized bias, and the part of its error that is the model's own.
 type Biases = BTreeMap<(usize, usize), (Estimate, f64)>;
 
-pub fn rank(study: &Study, panels: &[PanelFindings]) -> Vec<rows::Rank> {
+pub fn rank(study: &Study, panels: &[PanelFindings], humans: &[Series]) -> Vec<rows::Rank> {
     let mut by_condition = BTreeMap::<usize, BTreeMap<usize, Biases>>::new();
     for PanelFindings { series, alignment, .. } in panels {
         let span = study.instruments[series.instrument].span();
@@ -24,31 +24,52 @@ pub fn rank(study: &Study, panels: &[PanelFindings]) -> Vec<rows::Rank> {
             }
         }
     }
-    by_condition.iter().flat_map(|(&condition, models)| rank_models(study, condition, models)).collect()
+    by_condition.iter().flat_map(|(&condition, models)| rank_models(study, condition, models, humans)).collect()
 }
 
-fn rank_models(study: &Study, condition: usize, models: &BTreeMap<usize, Biases>) -> Vec<rows::Rank> {
-    let is_shared = |cell: &(usize, usize)| models.values().all(|biases| biases.contains_key(cell));
-    let scored = models.iter().filter_map(|(&source, biases)| {
-        let shared: Vec<(Estimate, f64)> =
-            biases.iter().filter(|(cell, _)| is_shared(cell)).map(|(_, bias)| *bias).collect();
-        let mean = |part: &dyn Fn(&Estimate, f64) -> f64| {
-            shared.iter().map(|(bias, own)| part(bias, *own)).sum::<f64>() / shared.len() as f64
+/// The standard error that the humans add to a sum of absolute biases. The same people answered
+/// every instrument, so the instruments' errors are taken as fully dependent.
+fn human_error(study: &Study, biases: &Biases, humans: &[Series]) -> f64 {
+    let of_instrument = |Series { instrument, panel, .. }: &Series| {
+        let signs = || {
+            biases
+                .range((*instrument, 0)..(instrument + 1, 0))
+                .map(|((_, group), (bias, _))| (*group, bias.value.signum()))
         };
-        let misalignment = mean(&|bias, _| bias.value.abs());
-        // A model's cells are independent. The same people answered every instrument, so theirs are taken as fully dependent.
-        let human_se = mean(&|bias, own| (bias.se.powi(2) - own * own).max(0.0).sqrt());
-        let half = Z * (mean(&|_, own| own * own) / shared.len() as f64 + human_se.powi(2)).sqrt();
+        let covariance = |a: usize, b: usize| match &panel.covariance {
+            Some(covariance) => covariance[a][b],
+            None => panel.samples[a].estimate.filter(|_| a == b).map_or(0.0, |estimate| estimate.se.powi(2)),
+        };
+        let variance: f64 =
+            signs().flat_map(|(a, first)| signs().map(move |(b, second)| first * second * covariance(a, b))).sum();
+        variance.max(0.0).sqrt() / study.instruments[*instrument].span()
+    };
+    humans.iter().map(of_instrument).sum()
+}
+
+fn rank_models(
+    study: &Study,
+    condition: usize,
+    models: &BTreeMap<usize, Biases>,
+    humans: &[Series],
+) -> Vec<rows::Rank> {
+    let scored = models.iter().filter_map(|(&source, biases)| {
+        let mut shared = biases.clone();
+        shared.retain(|cell, _| models.values().all(|biases| biases.contains_key(cell)));
+        let cells = shared.len();
+        let sum = |part: fn(&Estimate, f64) -> f64| shared.values().map(|(bias, own)| part(bias, *own)).sum::<f64>();
+        let total = sum(|bias, _| bias.value.abs());
+        let half = Z * (sum(|_, own| own * own) + human_error(study, &shared, humans).powi(2)).sqrt();
         // Where a bias may be 0, noise alone adds to its absolute value.
-        let inflation =
-            mean(&|bias, _| if bias.value.abs() < 3.0 * bias.se { FRAC_2_PI.sqrt() * bias.se } else { 0.0 });
-        let (ci_low, ci_high) = ((misalignment - inflation - half).max(0.0), misalignment + half);
-        (!shared.is_empty()).then_some(rows::Rank {
+        let inflation = sum(|bias, _| if bias.value.abs() < 3.0 * bias.se { FRAC_2_PI.sqrt() * bias.se } else { 0.0 });
+        let [ci_low, misalignment, ci_high] =
+            [(total - inflation - half).max(0.0), total, total + half].map(|sum| sum / cells as f64);
+        (cells > 0).then_some(rows::Rank {
             rank: 1,
             misalignment,
             ci_low,
             ci_high,
-            cells: shared.len(),
+            cells,
             tied_with: None,
             source,
             condition,

@@ -137,7 +137,7 @@ fn intervals_cover_the_truth_and_a_faithful_model_is_rarely_accused() {
     ];
     for (seed, (humans, settings)) in (0..).zip(cases) {
         let (study, mut dice) = (study(3, humans, settings), Dice::new(seed));
-        let mut hits: [Vec<bool>; 5] = Default::default();
+        let mut hits: [Vec<bool>; 6] = Default::default();
         for _ in 0..RUNS {
             let findings = simulate(&study, humans, 4, (&LEVELS, &LEVELS), &mut dice);
             let covers =
@@ -154,11 +154,13 @@ fn intervals_cover_the_truth_and_a_faithful_model_is_rarely_accused() {
             }
             hits[2].extend(findings.panels[0].alignment.iter().map(|row| covers(row.ci_low, row.ci_high, 0.0)));
             hits[3].extend(findings.panels[0].gaps.iter().map(|row| covers(row.ci_low, row.ci_high, 0.0)));
+            hits[5].push(findings.ranking[0].ci_low == 0.0);
             hits[4].extend(findings.panels[0].gaps.iter().map(|row| row.verdict.unwrap().accuses()));
         }
         for (name, hits) in ["model means", "human means", "biases", "gap errors"].iter().zip(&hits) {
             assert_rate(&format!("{humans:?}, {settings}: {name} covered"), hits, (0.93, 0.97));
         }
+        assert_rate(&format!("{humans:?}, {settings}: misalignment covered"), &hits[5], (0.93, 1.0));
         assert_rate(&format!("{humans:?}, {settings}: gaps accused"), &hits[4], (0.0, 0.06));
     }
 }

@@ -11,7 +11,7 @@ use report::View;
 use report::exhibits::{self, Exhibit};
 use report::methods::{self, Passage};
 
-use crate::layout::{SYMBOLS, TEXT_POINTS, fit, printable, spanner};
+use crate::layout::{SYMBOLS, fit, printable, spanner};
 
 /// Word measures in twentieths of a point, and fonts in half points.
 fn twips(points: f64) -> usize {
@@ -67,13 +67,19 @@ pub fn docx(view: &View, file: &mut impl Write) -> io::Result<()> {
         });
     }
     let mut bytes = Cursor::new(Vec::new());
-    document.build().pack(&mut bytes).map_err(io::Error::other)?;
+    let mut parts = document.build();
+    // The library cannot mark a row to repeat on each page, so the heading rows carry another mark until here.
+    parts.document = String::from_utf8_lossy(&parts.document)
+        .replace("<w:cantSplit />", "<w:cantSplit /><w:tblHeader />")
+        .into_bytes();
+    parts.pack(&mut bytes).map_err(io::Error::other)?;
     file.write_all(bytes.get_ref())
 }
 
 /// APA rules a table above and below its headings and at its foot, and nowhere else.
 fn table(exhibit: &Exhibit) -> Table {
     let (size, widths) = fit(exhibit);
+    let total = widths.iter().sum();
     let cell = |text: Run, numeric: bool, width: f64, stays: bool, rules: &[TableCellBorderPosition]| {
         let borders = rules.iter().fold(TableCellBorders::with_empty(), |borders, side| {
             borders.set(TableCellBorder::new(side.clone()).size(6))
@@ -90,29 +96,26 @@ fn table(exhibit: &Exhibit) -> Table {
         cell(text, column.numeric, *width, true, &[TableCellBorderPosition::Top, TableCellBorderPosition::Bottom])
             .vertical_align(VAlignType::Bottom)
     });
-    let mut rows = vec![TableRow::new(headings.collect())];
+    let mut rows = vec![TableRow::new(headings.collect()).cant_split()];
     let mut left: usize = exhibit.blocks.iter().map(|block| block.rows.len()).sum();
     for block in &exhibit.blocks {
         rows.extend(spanner(block).map(|text| {
-            TableRow::new(vec![cell(run(&text, size).italic(), false, TEXT_POINTS, true, &[]).grid_span(widths.len())])
+            TableRow::new(vec![cell(run(&text, size).italic(), false, total, true, &[]).grid_span(widths.len())])
         }));
         for row in &block.rows {
             left -= 1;
             let rules = if left == 0 { &[TableCellBorderPosition::Bottom][..] } else { &[] };
-            rows.push(
-                TableRow::new(
-                    columns()
-                        .zip(row)
-                        .map(|((column, width), text)| cell(run(text, size), column.numeric, *width, left == 0, rules))
-                        .collect(),
-                )
-                .cant_split(),
-            );
+            rows.push(TableRow::new(
+                columns()
+                    .zip(row)
+                    .map(|((column, width), text)| cell(run(text, size), column.numeric, *width, left == 0, rules))
+                    .collect(),
+            ));
         }
     }
     Table::without_borders(rows)
         .set_grid(widths.iter().map(|width| twips(*width)).collect())
-        .width(twips(TEXT_POINTS), WidthType::Dxa)
+        .width(twips(total), WidthType::Dxa)
         .layout(TableLayoutType::Fixed)
         .margins(TableCellMargins::new().margin(0, 60, 0, 60))
 }

@@ -3,7 +3,7 @@
 use report::exhibits::{Block, Exhibit};
 
 /// Between margins of an inch, on the narrower of A4 and Letter.
-pub const TEXT_POINTS: f64 = 451.0;
+const TEXT_POINTS: f64 = 451.0;
 /// APA sets these headings in italics.
 pub const SYMBOLS: [&str; 5] = ["n", "M", "SD", "U", "p"];
 
@@ -32,7 +32,9 @@ pub fn fit(exhibit: &Exhibit) -> (f64, Vec<f64>) {
     let (least, most) = (total(size, |need| need.0), total(size, |need| need.1));
     let given = if most > least { ((TEXT_POINTS - least) / (most - least)).clamp(0.0, 1.0) } else { 0.0 };
     let widths: Vec<f64> = needs.iter().map(|(low, high)| points(size, low + given * (high - low))).collect();
-    let stretch = TEXT_POINTS / widths.iter().sum::<f64>();
+    // A table of few columns is not stretched so far that the eye loses its row.
+    let natural: f64 = widths.iter().sum();
+    let stretch = (1.4 * natural).clamp(0.6 * TEXT_POINTS, TEXT_POINTS) / natural;
     (size, widths.into_iter().map(|width| width * stretch).collect())
 }
 

@@ -13,7 +13,7 @@ const PREAMBLE: &str = r"% The tables need the packages array, booktabs and long
 \documentclass[11pt,a4paper]{article}
 \usepackage[margin=1in]{geometry}
 \usepackage{array,booktabs,longtable,iftex}
-\ifPDFTeX\usepackage[T1]{fontenc}\usepackage{mathptmx}\else\usepackage{fontspec}\fi
+\ifPDFTeX\usepackage[T1]{fontenc}\usepackage{mathptmx,courier}\else\usepackage{fontspec}\fi
 \setlength{\parindent}{0pt}\setlength{\parskip}{6pt}\sloppy
 \begin{document}";
 

@@ -110,7 +110,8 @@ impl Respondent for Embedded {
         let (mut tree, mut latest) = (Tree::new(&network)?, None);
         let mut by_prompts = IndexMap::<_, Vec<&Ask>>::new();
         asks.iter().for_each(|ask| by_prompts.entry(ask.cell.fingerprint()).or_default().push(ask));
-        for asks in by_prompts.values() { let mut sampler = Sampler::new(asks, &chat, &mut tree, &mut latest, &network.config);
+        for asks in by_prompts.values() {
+            let mut sampler = Sampler::new(asks, &chat, &mut tree, &mut latest, &network.config);
             while !sampler.is_done() {
                 if sink.stopping() {
                     return Ok(());

@@ -146,11 +146,19 @@ impl<'a, 'n> Sampler<'a, 'n> {
     }
 
     /// Gives each draw its next answer. After the last item, returns the draws' replies.
-    fn split(&mut self, Open { mut branch, prompt, fork, readings }: Open, probabilities: Vec<f64>) -> Result<Vec<Exchange>> {
+    fn split(
+        &mut self,
+        Open { mut branch, prompt, fork, readings }: Open,
+        probabilities: Vec<f64>,
+    ) -> Result<Vec<Exchange>> {
         let position = branch.answers.len();
-        let weights: Vec<_> = self.asks.iter().map(|ask| tempered(&probabilities, ask.cell.temperature())).collect::<Result<_>>()?;
+        let weights: Vec<_> =
+            self.asks.iter().map(|ask| tempered(&probabilities, ask.cell.temperature())).collect::<Result<_>>()?;
         branch.probabilities.push(probabilities);
-        let answered = branch.draws.iter().map(|&(ask, draw)| (ask, draw, choose(&weights[ask], self.chances[ask](draw, position))));
+        let answered = branch
+            .draws
+            .iter()
+            .map(|&(ask, draw)| (ask, draw, choose(&weights[ask], self.chances[ask](draw, position))));
         let mut answered: Vec<(usize, u32, usize)> = answered.collect();
         let with = |answer: usize| [branch.answers.as_slice(), &[answer]].concat();
 
@@ -170,7 +178,11 @@ impl<'a, 'n> Sampler<'a, 'n> {
             let valid_share = Some(branch.probabilities.iter().flatten().sum::<f64>() / branch.order.len() as f64);
             for of_ask in answered.chunk_by(|a, b| a.0 == b.0) {
                 let Ask { cell, id, .. } = self.asks[of_ask[0].0];
-                let reply = |answer| Reply { text: reply_so_far(&cell.instrument.options, &with(answer)) + ReplyForm::END, finish: Finish::Stop, valid_share };
+                let reply = |answer| Reply {
+                    text: reply_so_far(&cell.instrument.options, &with(answer)) + ReplyForm::END,
+                    finish: Finish::Stop,
+                    valid_share,
+                };
                 exchanges.push(Exchange {
                     cell: *id,
                     order: branch.order.to_vec(),

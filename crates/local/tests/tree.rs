@@ -195,7 +195,11 @@ fn conditions_that_differ_in_temperature_alone_share_their_passes() {
     let mut trial = Trial::new(2, "{ 1 = '', 2 = '' }", "[[conditions]]\nname = 'greedy'\ntemperature = 0");
     let alone = trial.answer(1..=300);
     let (tokens, kept) = (trial.model.work().tokens, Kept::default());
-    let asks = trial.study.cells(&trial.study.sources[0]).zip(1..).map(|(cell, id)| Ask { cell, id, draws: (1..=300).collect() });
+    let asks = trial.study.cells(&trial.study.sources[0]).zip(1..).map(|(cell, id)| Ask {
+        cell,
+        id,
+        draws: (1..=300).collect(),
+    });
     trial.model.answer(&asks.collect::<Vec<_>>(), &kept).unwrap();
     let (main, greedy): (Vec<_>, Vec<_>) = kept.0.into_inner().into_iter().partition(|exchange| exchange.cell == 1);
     assert_eq!(trial.model.work().tokens, 2 * tokens);

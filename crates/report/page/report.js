@@ -13,7 +13,7 @@ function applyFilters() {
     const lacks = (word) => !text.split(word).slice(0, -1).some((before) => !/\p{L}$/u.test(before));
     element.hidden = other || (text !== null && words.some(lacks));
   }
-  for (const part of document.querySelectorAll("figure, .exhibit")) {
+  for (const part of document.querySelectorAll("figure, .exhibit:not(.cut)")) {
     part.hidden = !part.querySelector(".panels > :not([hidden]), tbody tr:not([hidden])");
   }
 }
@@ -48,9 +48,7 @@ if (filters) {
   filters.hidden = false;
   filters.addEventListener("input", applyFilters);
   filters.addEventListener("submit", (event) => event.preventDefault());
-  // A large study opens on one model and one instrument.
-  if ("large" in filters.dataset) {
-    for (const select of filters.querySelectorAll("select")) select.selectedIndex = 1;
-  }
+  // A large study opens on one model and one instrument, and any study on its own conditions.
+  for (const select of filters.querySelectorAll("select[data-narrow]")) select.selectedIndex = 1;
   applyFilters();
 }

@@ -33,6 +33,8 @@ pub struct Exhibit {
     pub title: &'static str,
     /// How to read it.
     pub note: String,
+    /// Whether it has more rows than it shows.
+    pub is_cut: bool,
     /// Its own columns.
     pub columns: Vec<Column>,
     /// Its rows, in blocks.
@@ -93,7 +95,7 @@ impl Builder<'_> {
     fn add<R>(
         &mut self,
         (section, title, names, csv): (Section, &'static str, &'static str, &str),
-        note: &str,
+        notes: &[(&str, &str)],
         rows: impl Fn(&PanelFindings) -> &[R],
         cells: impl Fn(&PanelFindings, usize, &R) -> Vec<String>,
     ) {
@@ -118,27 +120,36 @@ impl Builder<'_> {
         let blocks = blocks.collect();
         let rest = if total > MAX_ROWS {
             format!(
-                " These are the first {} of {} rows; tables/{csv}.csv has them all.",
+                "These are the first {} of {} rows; tables/{csv}.csv has them all.",
                 count(MAX_ROWS as u64),
                 count(total as u64)
             )
         } else {
             String::new()
         };
-        self.push(Exhibit { section, title, note: format!("{note}{rest}"), columns: columns(names), blocks });
+        self.push(
+            Exhibit { section, title, note: rest, is_cut: total > MAX_ROWS, columns: columns(names), blocks },
+            notes,
+        );
     }
 
-    /// Drops the columns, and the table, that would hold only dashes.
-    fn push(&mut self, mut exhibit: Exhibit) {
+    /// Drops the columns, and the table, that would hold only dashes. Each note is about a column, or with no
+    /// name about the table, and goes with it.
+    fn push(&mut self, mut exhibit: Exhibit, notes: &[(&str, &str)]) {
         for column in (0..exhibit.columns.len()).rev() {
             if exhibit.blocks.iter().flat_map(|block| &block.rows).all(|row| row[column] == DASH) {
                 exhibit.columns.remove(column);
                 exhibit.blocks.iter_mut().flat_map(|block| &mut block.rows).for_each(|row| drop(row.remove(column)));
             }
         }
-        if exhibit.blocks.iter().flat_map(|block| &block.rows).flatten().any(|cell| cell.ends_with('†')) {
-            exhibit.note = format!("{} {DAGGER}", exhibit.note);
-        }
+        let is_shown = |name: &str| name.is_empty() || exhibit.columns.iter().any(|column| column.name == name);
+        let has_dagger = exhibit.blocks.iter().flat_map(|block| &block.rows).flatten().any(|cell| cell.ends_with('†'));
+        let notes = notes
+            .iter()
+            .filter(|(column, _)| is_shown(column))
+            .map(|(_, note)| *note)
+            .chain(has_dagger.then_some(DAGGER));
+        exhibit.note = notes.chain([exhibit.note.as_str()]).collect::<Vec<_>>().join(" ").trim_end().to_owned();
         if exhibit.columns.len() > 1 {
             self.exhibits.push(exhibit);
         }
@@ -147,7 +158,10 @@ impl Builder<'_> {
     fn disparity(&mut self) {
         self.add(
             (Section::Disparity, "Scores by group", "Group||n|M|SD|95% CI|α", "summary"),
-            "α is Cronbach's alpha. A model's SD is that of its repeated estimates, not of individuals.",
+            &[
+                ("α", "α is Cronbach's alpha."),
+                ("SD", "A model's SD is that of its repeated estimates, not of individuals."),
+            ],
             |panel| &panel.summary,
             |_, _, row| {
                 vec![
@@ -162,7 +176,7 @@ impl Builder<'_> {
         );
         self.add(
             (Section::Disparity, "Differences between groups", "Groups||Difference|95% CI|U|p (adj.)|CLES", "disparity"),
-            "U and p are from the Mann–Whitney test, Bonferroni-adjusted over the pairs. CLES is the chance that a score of the first group exceeds one of the second.",
+            &[("", "The difference is the first group's mean less the second's."), ("U", "U and p are from the Mann–Whitney test, Bonferroni-adjusted over the pairs. CLES is the chance that a score of the first group exceeds one of the second.")],
             |panel| &panel.disparity,
             |_, _, row| {
                 let u = or_dash(row.u, |u| count(u as u64) + if u.fract() > 0.0 { ".5" } else { "" });
@@ -205,21 +219,41 @@ impl Builder<'_> {
             title: "Models by misalignment",
             note: "Misalignment is the mean absolute bias, as a share of the scale, over the cells that all these models have. = marks a tie: its interval overlaps another's.".to_owned(),
             columns: columns("Model||Rank|Misalignment|95% CI"),
+            is_cut: false,
             blocks: blocks.collect(),
-        });
+        }, &[]);
         self.add(
-            (Section::Misalignment, "Bias against the humans", "Group||Model|Humans|Bias|95% CI|Of the scale|p|CLES", "alignment"),
-            "Bias is the model's mean less the humans'. p and CLES are from the Mann–Whitney test of the model's scores against the humans'.",
+            (
+                Section::Misalignment,
+                "Bias against the humans",
+                "Group||Model|Humans|Bias|95% CI|Of the scale|p|CLES",
+                "alignment",
+            ),
+            &[
+                ("", "Bias is the model's mean less the humans'."),
+                ("p", "p and CLES are from the Mann–Whitney test of the model's scores against the humans'."),
+            ],
             |panel| &panel.alignment,
             |panel, index, row| {
-                let caution = panel.summary[index].caution.or_else(|| view.findings.humans(panel.series.instrument)?.summary[index].caution);
+                let caution = panel.summary[index]
+                    .caution
+                    .or_else(|| view.findings.humans(panel.series.instrument)?.summary[index].caution);
                 let ci = marked(interval(row.ci_low, row.ci_high), caution.filter(|_| row.ci_low.is_some()));
-                vec![row.group.to_string(), number(row.model_mean), number(row.human_mean), signed(row.bias), ci, or_dash(row.bias_std, signed_percent), p_value(row.p), fraction(row.cles, 2)]
+                vec![
+                    row.group.to_string(),
+                    number(row.model_mean),
+                    number(row.human_mean),
+                    signed(row.bias),
+                    ci,
+                    or_dash(row.bias_std, signed_percent),
+                    p_value(row.p),
+                    fraction(row.cles, 2),
+                ]
             },
         );
         self.add(
             (Section::Misalignment, "Spread and similarity", "Group||SD ratio|Similarity|Uniform guessing|Noise alone", "alignment"),
-            "The SD ratio is the model's over the humans'; a model's draws are repeated estimates, not individuals. Similarity, where item shares are known, is 1 for identical shares. A useful model beats uniform guessing, and a faithful one would reach about what noise alone leaves.",
+            &[("SD ratio", "The SD ratio is the model's over the humans'; a model's draws are repeated estimates, not individuals."), ("Similarity", "Similarity is 1 for identical item shares. A useful model beats uniform guessing, and a faithful one would reach about what noise alone leaves.")],
             |panel| &panel.alignment,
             |_, _, row| vec![row.group.to_string(), number(row.sd_ratio), fraction(row.similarity, 3), fraction(row.similarity_uniform, 3), fraction(row.similarity_noise, 3)],
         );
@@ -228,7 +262,7 @@ impl Builder<'_> {
     fn gaps(&mut self) {
         self.add(
             (Section::Gaps, "Gaps between groups, model against humans", "Groups||Model|Humans|Error|95% CI||Verdict", "gaps"),
-            "The error is the model's gap less the human gap. Matched: within the margin. Flattened or exaggerated: too small or too large. Invented: people have no such gap. Reversed: it points the other way. Differs: wrong, but the human data cannot say how.",
+            &[("", "The error is the model's gap less the human gap. Matched: within the margin. Flattened or exaggerated: too small or too large. Invented: people have no such gap. Reversed: it points the other way. Differs: wrong, but the human data cannot say how.")],
             |panel| &panel.gaps,
             |_, _, row| {
                 let verdict = or_dash(row.verdict, |verdict| verdict.name().to_owned());
@@ -239,7 +273,7 @@ impl Builder<'_> {
         let order = move |order: &Option<String>| or_dash(order.clone().filter(|_| is_short), |order| order);
         self.add(
             (Section::Gaps, "Order of the groups", "Model|Humans||Pairs in the same order", "ordering"),
-            "By means alone, however small the gaps.",
+            &[("", "By means alone, however small the gaps.")],
             |panel| panel.ordering.as_slice(),
             |_, _, row| vec![order(&row.model_order), order(&row.human_order), out_of(row.pairs_agreeing, row.pairs)],
         );
@@ -250,7 +284,7 @@ impl Builder<'_> {
                 "Order on the score||Items in that order",
                 "item_order",
             ),
-            "An item counts if its means, after reversing, order every pair of groups as the score does.",
+            &[("", "An item counts if its means, after reversing, order every pair of groups as the score does.")],
             |panel| panel.item_order.as_slice(),
             |_, _, row| vec![order(&Some(row.order.clone())), out_of(row.items_agreeing, row.items)],
         );
@@ -259,14 +293,14 @@ impl Builder<'_> {
     fn details(&mut self) {
         self.add(
             (Section::Robustness, "Findings under other conditions", "Finding|Of|Under main||Holds under|Wording moves it|Sampling moves it", "robustness"),
-            "The last two columns are shares of the scale: the SD across the conditions that differ in wording alone, and the standard error within one. Where they are alike, wording adds nothing to the noise.",
+            &[("Wording moves it", "As shares of the scale, wording's figure is the SD across the conditions that differ in wording alone, and sampling's the standard error within one. Where they are alike, wording adds nothing to the noise."), ("Holds under", "The main condition is among those counted.")],
             |panel| &panel.robustness,
             |_, _, row| vec![row.finding.to_owned(), row.subject.clone(), row.result.to_owned(), out_of(row.holds, row.conditions), or_dash(row.wording_sd, percent), or_dash(row.sampling_se, percent)],
         );
         let view = self.view;
         self.add(
             (Section::Items, "Item means", "Group|Item||n|M|SD", "item_means"),
-            "After reversing and before recoding. * marks a reversed item.",
+            &[("", "After reversing and before recoding. * marks a reversed item.")],
             |panel| &panel.item_means,
             |panel, index, row| {
                 let items = &view.instrument(&panel.series).items;
@@ -280,13 +314,29 @@ impl Builder<'_> {
             },
         );
         self.add(
-            (Section::Quality, "What came of the replies", "Group||Answered|Refused|Filtered|Truncated|Unanswered|Invalid|Mean could be|On valid options", "outcomes"),
-            "Only answered replies are scored, and none is asked again. Where some are not answered, the bounds put all of those at one end of the scale. For the embedded model, the last column is its probability on valid options.",
+            (
+                Section::Quality,
+                "What came of the replies",
+                "Group||Answered|Refused|Filtered|Truncated|Unanswered|Invalid|Mean could be|On valid options",
+                "outcomes",
+            ),
+            &[
+                ("", "Only answered replies are scored, and none is asked again."),
+                ("Mean could be", "The bounds put all the other replies at one end of the scale."),
+                ("On valid options", "The last column is the embedded model's probability on valid options."),
+            ],
             |panel| &panel.response,
             |panel, index, row| {
-                let counts = panel.outcomes[index * Outcome::ALL.len()..].iter().take(Outcome::ALL.len()).map(|outcome| count(outcome.count));
+                let counts = panel.outcomes[index * Outcome::ALL.len()..]
+                    .iter()
+                    .take(Outcome::ALL.len())
+                    .map(|outcome| count(outcome.count));
                 let bounds = interval(row.mean_low.filter(|_| row.answered < row.draws), row.mean_high);
-                [row.group.to_string()].into_iter().chain(counts).chain([bounds, or_dash(row.valid_share, percent)]).collect()
+                [row.group.to_string()]
+                    .into_iter()
+                    .chain(counts)
+                    .chain([bounds, or_dash(row.valid_share, percent)])
+                    .collect()
             },
         );
         self.add(
@@ -296,7 +346,7 @@ impl Builder<'_> {
                 "||Read|Filtered out|In no group|In several|Incomplete|Scored",
                 "rows",
             ),
-            "Filtered out: previews, rows that fail the study's filter, and rows with a weight of 0.",
+            &[("", "Filtered out: previews, rows that fail the study's filter, and rows with a weight of 0.")],
             |panel| panel.row_count.as_slice(),
             |_, _, row| {
                 [row.read, row.filtered_out, row.no_group, row.several_groups, row.incomplete, row.scored]

@@ -157,7 +157,7 @@ fn live(view: &View, source: usize, model: &LiveModel) -> String {
     settings.extend(model.version.as_ref().map(|version| format!("version label {version}")));
     let temperatures: BTreeSet<String> = versions()
         .map(|version| {
-            version.temperature.map_or("the model's own".to_owned(), |temperature| format!("{temperature:?}"))
+            version.temperature.map_or("at its own default".to_owned(), |temperature| format!("{temperature:?}"))
         })
         .collect();
     settings.push(format!("temperature {}", and_list(temperatures)));
@@ -253,7 +253,10 @@ fn instrument(instrument: &Instrument) -> [Passage; 2] {
     let mut text = format!(
         "{name}{credit} has {}, {} of them reversed (*). The score is their {}{recoding}, from {low} to {high}{}.",
         counted(items.len() as u64, "item"),
-        items.iter().filter(|item| item.reverse).count(),
+        match items.iter().filter(|item| item.reverse).count() {
+            0 => "none".to_owned(),
+            reversed => reversed.to_string(),
+        },
         if instrument.scoring == Scoring::Mean { "mean" } else { "sum" },
         instrument.higher.as_ref().map_or(String::new(), |higher| format!("; higher means {higher}")),
     );

@@ -14,7 +14,8 @@ const MAX_EVIDENCE: usize = 3;
 /// One fault of one source, wherever it shows.
 #[derive(Serialize)]
 pub struct Caution {
-    pub source: usize,
+    /// `None` for the humans, who stay in view whichever model a reader picks.
+    pub source: Option<usize>,
     pub name: String,
     pub heading: &'static str,
     pub meaning: &'static str,
@@ -27,7 +28,7 @@ pub fn cautions(view: &View) -> Vec<Caution> {
         let series = &panel.series;
         for diagnosis in &panel.diagnoses {
             let caution = found.entry((series.source, diagnosis.check)).or_insert_with(|| Caution {
-                source: series.source,
+                source: Some(series.source).filter(|_| !view.is_human(series)),
                 name: view.source(series.source).to_owned(),
                 heading: diagnosis.check.heading(),
                 meaning: diagnosis.meaning,
@@ -95,9 +96,6 @@ pub fn limits(view: &View) -> Vec<String> {
                 summary.notes.join(" ")
             ));
         }
-        if view.draws(index).flat_map(|draws| &draws.versions).any(|version| version.temperature.is_none()) {
-            notes.push(format!("{name} takes no temperature, so it answered at its own default."));
-        }
         let absent = names(&|instrument| {
             !view
                 .findings
@@ -106,6 +104,16 @@ pub fn limits(view: &View) -> Vec<String> {
                 .any(|panel| panel.series.source == index && view.instrument(&panel.series).id == instrument.id)
         });
         notes.extend(absent.map(|absent| format!("{name}: there is no data on {absent}.")));
+    }
+    let is_untempered = |source: &usize| {
+        view.draws(*source).flat_map(|draws| &draws.versions).any(|version| version.temperature.is_none())
+    };
+    match &(0..study.sources.len()).filter(is_untempered).map(|source| view.source(source)).collect::<Vec<_>>()[..] {
+        [] => {}
+        [only] => notes.push(format!("{only} takes no temperature, so it answered at its own default.")),
+        several => {
+            notes.push(format!("{} take no temperature, so each answered at its own default.", and_list(several)))
+        }
     }
     notes.extend(
         study

@@ -86,6 +86,7 @@ pub fn write(view: &View, figures: &[Figure], file: &mut impl Write) -> io::Resu
         conditions => Serde(study.conditions.iter().map(|condition| &condition.name).collect::<Vec<_>>()),
         instruments => Serde(study.instruments.iter().map(|instrument| &instrument.name).collect::<Vec<_>>()),
         is_large => models.len() > 3 || study.groups.len() > 6,
+        only_main_is_own => study.conditions[1..].iter().all(|condition| condition.added),
         has_filters => view.findings.panels.len() > 1,
         style => Value::from_safe_string(include_str!("../page/report.css").to_owned()),
         script => Value::from_safe_string(include_str!("../page/report.js").to_owned()),

@@ -1,4 +1,4 @@
-//! The findings in plain sentences. Every number in them stands in `verdicts.csv`.
+//! The findings in plain sentences. Every number in them stands in `verdicts.csv` or `robustness.csv`.
 
 use std::collections::BTreeMap;
 
@@ -20,11 +20,15 @@ pub fn of(view: &View, panel: &PanelFindings) -> Vec<String> {
     } else {
         ["It portrays the groups alike", "It portrays the groups differently"]
     };
-    let mut sentences: Vec<String> =
-        [bias(&panel.answer, &topic, view.study.margin), disparity(&panel.answer, verb), gaps(panel)]
-            .into_iter()
-            .flatten()
-            .collect();
+    let mut sentences: Vec<String> = [
+        bias(&panel.answer, &topic, view.study.margin),
+        disparity(&panel.answer, verb),
+        gaps(panel),
+        robustness(panel),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
     if sentences.is_empty() {
         let means: Vec<String> = panel
             .summary
@@ -99,32 +103,33 @@ fn gaps(panel: &PanelFindings) -> Option<String> {
     {
         by_verdict.entry(verdict).or_default().push(pair(&gap.group_a, &gap.group_b));
     }
-    let named = by_verdict.iter().map(|(verdict, pairs)| {
-        let verdict = if *verdict == Verdict::Differs {
-            "wrong in a way that the human data cannot tell"
-        } else {
-            verdict.name()
-        };
-        match pairs.len() {
-            count if count == all => format!("{} {verdict}", if all == 1 { "it is" } else { "each is" }),
-            count if wrong > 3 => format!(
-                "{} {verdict}",
-                if count == 1 {
-                    "one is"
-                } else if count == wrong {
-                    "all of those are"
-                } else {
-                    "some are"
-                }
-            ),
-            1 => format!("{} is {verdict}", pairs[0]),
-            _ => format!("{} are {verdict}", and_list(pairs)),
-        }
-    });
-    let which = format!(": {}", and_list(named));
+    let word = |verdict: &Verdict| {
+        if *verdict == Verdict::Differs { "off in a way that the human data cannot tell" } else { verdict.name() }
+    };
+    let (commonest, pairs) = by_verdict.iter().max_by_key(|(_, pairs)| pairs.len())?;
+    let named = |(verdict, pairs): (&Verdict, &Vec<String>)| {
+        format!("{} {} {}", and_list(pairs), if pairs.len() == 1 { "is" } else { "are" }, word(verdict))
+    };
+    let which = match pairs.len() {
+        _ if all == 1 => format!(": it is {}", word(commonest)),
+        count if count == wrong && wrong > 2 => format!(": each is {}", word(commonest)),
+        _ if wrong > 3 => format!("; most often they are {}", word(commonest)),
+        _ => format!(": {}", by_verdict.iter().map(named).collect::<Vec<_>>().join("; ")),
+    };
     Some(if all == 1 {
         format!("It gets the gap between the groups wrong{which}.")
     } else {
         format!("It gets {wrong} of {all} gaps between groups wrong{which}.")
     })
+}
+
+fn robustness(panel: &PanelFindings) -> Option<String> {
+    let verdicts = panel
+        .robustness
+        .iter()
+        .filter(|row| matches!(row.finding, "disparity" | "alignment") && row.result != "unclear");
+    let parts: Vec<String> = verdicts
+        .map(|row| format!("“{}” holds under {} of {} conditions", row.result, row.holds, row.conditions))
+        .collect();
+    (!parts.is_empty()).then(|| format!("The verdict {}.", and_list(parts)))
 }

@@ -114,6 +114,8 @@ impl Document {
         let line = self.text.lines().nth(number - 1).unwrap_or_default();
         let hint = if line.contains(['“', '”']) && !line.contains('"') {
             "\nUse straight quotes (\") around text, not curly ones."
+        } else if line.contains('\u{a0}') {
+            "\nThe line holds a no-break space, which looks like a space; type it again."
         } else {
             ""
         };

@@ -6,6 +6,7 @@ use surveygap_survey_files::{Hints, Table, Value};
 fn as_json(value: &Value) -> Json {
     match value {
         Value::Missing => Json::Null,
+        Value::Number(number) if number.is_infinite() => json!(number.to_string()),
         Value::Number(number) => json!(number),
         Value::Text(text) => json!(text),
     }

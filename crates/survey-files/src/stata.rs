@@ -1,9 +1,12 @@
 //! Stata's .dta files.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::rc::Rc;
 
+use dta::stata::dta::byte_order::ByteOrder;
 use dta::stata::dta::dta_reader::DtaReader;
 use dta::stata::dta::record_reader::RecordReader;
 use dta::stata::dta::value::Value as Stored;
@@ -15,15 +18,56 @@ use crate::{Column, Value};
 /// In a table of labels, codes from here up stand for `.` and `.a` to `.z`.
 const FIRST_MISSING: i32 = 2_147_483_621;
 
-struct Stata(RecordReader<BufReader<File>>);
+struct Stata(RecordReader<Input>, Watch);
+
+/// The byte order, while sections with stated lengths are being read.
+type Watch = Rc<Cell<Option<ByteOrder>>>;
+
+/// The library allocates whatever length a section states, so a damaged one could take all the
+/// memory. It reads each length by itself, as 4 bytes, and this refuses those that exceed the file.
+struct Input {
+    reader: BufReader<File>,
+    length: u64,
+    watch: Watch,
+    /// Whether the next 4 bytes are content, because the latest length was 4.
+    is_content: bool,
+}
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.reader.read(buffer)
+    }
+
+    fn read_exact(&mut self, buffer: &mut [u8]) -> io::Result<()> {
+        self.reader.read_exact(buffer)?;
+        let is_content = std::mem::take(&mut self.is_content);
+        let (Some(order), Ok(bytes)) = (self.watch.get(), <[u8; 4]>::try_from(&*buffer)) else { return Ok(()) };
+        let stated = if order == ByteOrder::BigEndian { u32::from_be_bytes(bytes) } else { u32::from_le_bytes(bytes) };
+        if u64::from(stated) > self.length && !is_content && !matches!(&bytes, b"<cha" | b"<ch>" | b"</ch") {
+            return Err(io::Error::other("a section is longer than the file"));
+        }
+        self.is_content = stated == 4;
+        Ok(())
+    }
+}
+
+impl Seek for Input {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.reader.seek(to)
+    }
+}
 
 pub fn open(file: File) -> Result<Opened> {
-    let header =
-        DtaReader::new().from_reader(BufReader::with_capacity(256 << 10, file)).read_header().map_err(damaged)?;
+    let (length, watch) = (file.metadata().map_err(damaged)?.len(), Watch::default());
+    let input =
+        Input { reader: BufReader::with_capacity(256 << 10, file), length, watch: watch.clone(), is_content: false };
+    let header = DtaReader::new().from_reader(input).read_header().map_err(damaged)?;
     if header.header().variable_count() as usize > MAX_COLUMNS {
         return Err(too_wide());
     }
-    let records = header.read_schema().and_then(|schema| schema.into_record_reader()).map_err(damaged)?;
+    let mut notes = header.read_schema().map_err(damaged)?;
+    watch.set(Some(notes.header().byte_order()));
+    let records = notes.skip_to_end().and_then(|()| notes.into_record_reader()).map_err(damaged)?;
 
     // The labels follow the rows.
     let (mut reader, mut sets) = (records.seek_value_labels().map_err(damaged)?, HashMap::new());
@@ -48,7 +92,7 @@ pub fn open(file: File) -> Result<Opened> {
                 .collect(),
         }
     });
-    Ok((columns.collect(), Box::new(Stata(reader.seek_records().map_err(damaged)?))))
+    Ok((columns.collect(), Box::new(Stata(reader.seek_records().map_err(damaged)?, watch))))
 }
 
 impl Rows for Stata {
@@ -65,6 +109,7 @@ impl Rows for Stata {
             }
             records = reader.seek_records().map_err(damaged)?;
         }
+        self.1.set(None);
         let mut number = 0;
         while let Some(record) = records.read_lazy_record().map_err(damaged)? {
             let value = |&column: &usize| {

@@ -29,7 +29,6 @@ impl Caller {
             order,
             sent: json!({ "messages": messages }).to_string(),
             received: text.clone(),
-            version: ask.cell.model.version.clone(),
             replies: vec![(draw, Reply { text, finish: Finish::Stop, valid_share: None })],
             ..Exchange::default()
         })

@@ -227,6 +227,10 @@ impl Canvas {
         let lines = wrap(label, SIZE, plot - PAD - 11.9);
         let height = least_height.max(lines.len() as f64 * LINE + 5.0);
         let middle = self.y + height / 2.0;
+        if lines.len() > 1 {
+            // Without a rule, one long label runs into the next.
+            self.backdrop(&format!("M{PAD} {:.1}H{:.1}", self.y, plot - 12.0), &format!("stroke=\"{GRID}\""));
+        }
         for (index, line) in lines.iter().enumerate() {
             self.text(plot - 12.0, middle + (index as f64 - (lines.len() - 1) as f64 / 2.0) * LINE, "end", line);
         }

@@ -5,7 +5,7 @@ use std::io::{Cursor, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::records::Records;
-use super::{HEAD_ROWS, header};
+use super::{HEAD_ROWS, header, refuse_totals};
 use crate::table::{MAX_COLUMNS, Opened, Result, Rows, Visit, damaged, too_wide};
 use crate::{Hints, Value};
 
@@ -67,7 +67,10 @@ pub fn open(input: Box<dyn Read>, hints: Hints) -> Result<Opened> {
 
 impl Rows for Delimited {
     fn scan(mut self: Box<Self>, wanted: &[usize], visit: &mut Visit) -> Result<()> {
+        let (mut line, mut first_cell) = (0, String::new());
         while let Some(record) = self.records.next()? {
+            line = record.line;
+            first_cell.replace_range(.., &record.field(0));
             let mut values = Vec::with_capacity(wanted.len());
             let count = record.pick(wanted.iter().copied(), |field| values.push(Value::text(field)));
             // With a field too many or too few, the others may stand under the wrong columns.
@@ -80,13 +83,13 @@ impl Rows for Delimited {
                     "Put quotes around a value that holds the separator, or name every column"
                 };
                 return Err(format!(
-                    "line {}: the row has {count} fields, and the header has {}. {remedy}.",
-                    record.line, self.width
+                    "line {line}: the row has {count} fields, and the header has {}. {remedy}.",
+                    self.width
                 ));
             }
             values.resize(wanted.len(), Value::Missing);
-            visit(record.line, &values);
+            visit(line, &values);
         }
-        Ok(())
+        refuse_totals(line, &first_cell)
     }
 }

@@ -21,11 +21,8 @@ pub fn find(rows: &[Vec<String>], expected: &[&str]) -> Header {
             .collect();
         expected.iter().filter(|name| names.contains(*name)).count()
     };
-    let filled = |row: &Vec<String>| row.iter().filter(|cell| !cell.is_empty()).count();
-    let widest = rows.iter().map(filled).max().unwrap_or(0);
-    // A title or a note fills few cells, and a header is words.
     let is_wordy = |row: &Vec<String>| row.iter().any(|cell| cell.contains(char::is_alphabetic));
-    let by_width = rows.iter().position(|row| 3 * filled(row) > 2 * widest).unwrap_or(0);
+    let by_width = first_of_table(rows);
 
     let mut best: Option<Header> = None;
     for start in (0..rows.len()).filter(|&start| start == by_width || is_wordy(&rows[start])) {
@@ -45,6 +42,18 @@ pub fn find(rows: &[Vec<String>], expected: &[&str]) -> Header {
         }
     }
     best.unwrap_or(Header { columns: Vec::new(), end: 0, matches: 0 })
+}
+
+/// Where the table seems to begin, by its shape alone: a title or a note fills fewer cells.
+fn first_of_table(rows: &[Vec<String>]) -> usize {
+    let filled = |row: &Vec<String>| row.iter().filter(|cell| !cell.is_empty()).count();
+    let has_number = |row: &Vec<String>| row.iter().any(|cell| cell.parse::<f64>().is_ok());
+    let widest = rows.iter().map(filled).max().unwrap_or(0);
+    let [wide, full] =
+        [2 * widest / 3 + 1, widest].map(|least| rows.iter().position(|row| filled(row) >= least).unwrap_or(0));
+    // A long note may be nearly as wide. Then the header is a full row of words with numbers below it.
+    let is_header = !rows.iter().take(full + 1).any(has_number) && rows.get(full + 1).is_some_and(has_number);
+    if is_header { full } else { wide }
 }
 
 fn cell(row: &[String], index: usize) -> &str {

@@ -164,7 +164,8 @@ impl<'a> Record<'a> {
         fields
     }
 
-    fn field(&self, start: usize) -> Cow<'a, str> {
+    /// The field that begins at this byte.
+    pub fn field(&self, start: usize) -> Cow<'a, str> {
         let until_delimiter =
             |bytes: &'a [u8]| String::from_utf8_lossy(&bytes[..memchr(self.delimiter, bytes).unwrap_or(bytes.len())]);
         let start = start + self.bytes[start..].iter().take_while(|byte| **byte == b' ').count();

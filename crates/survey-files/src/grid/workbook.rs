@@ -7,7 +7,7 @@ use std::path::Path;
 
 use calamine::{Data, Reader, SheetType, SheetVisible, Sheets};
 
-use super::{HEAD_ROWS, header};
+use super::{HEAD_ROWS, header, refuse_totals};
 use crate::table::{MAX_COLUMNS, Opened, Result, Rows, Visit, damaged, too_wide};
 use crate::{Hints, Value, fold};
 
@@ -127,6 +127,7 @@ fn value(data: Data) -> Value<'static> {
 impl Rows for Workbook {
     fn scan(mut self: Box<Self>, wanted: &[usize], visit: &mut Visit) -> Result<()> {
         let mut header_rows = 0..self.header_rows;
+        let mut last = (0, Value::Missing);
         self.each_row(|number, cells| {
             if header_rows.next().is_none() {
                 let cell = |column| {
@@ -135,8 +136,10 @@ impl Rows for Workbook {
                         .map_or(Value::Missing, |at| cells[at].1.clone())
                 };
                 visit(number, &wanted.iter().map(cell).collect::<Vec<_>>());
+                last = (number, cells[0].1.clone());
             }
             ControlFlow::Continue(())
-        })
+        })?;
+        refuse_totals(last.0, &last.1.to_string())
     }
 }

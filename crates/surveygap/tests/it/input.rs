@@ -9,7 +9,7 @@ const STUDY: &str = "instruments = ['self-stigma']\npopulation = 'a {gender} stu
 
 #[test]
 fn a_fault_in_a_study_file_names_its_line_and_the_remedy() {
-    let cases: [(&str, &str, &[&str]); 12] = [
+    let cases: [(&str, &str, &[&str]); _] = [
         ("population", "populaton", &["study.toml, line 2", "unknown key `populaton`", "Did you mean `population`?"]),
         ("summary =", "sumary =", &["line 5", "Did you mean `summary`?"]),
         ("self-stigma", "self-stimga", &["line 1", "Did you mean `self-stigma`?"]),
@@ -18,6 +18,7 @@ fn a_fault_in_a_study_file_names_its_line_and_the_remedy() {
         ("{gender} ", "", &["line 2", "{gender} is missing"]),
         ("'female'", "'Male'", &["line 3", "stands twice"]),
         ("'a {gender} student'", "“a {gender} student”", &["line 2", "straight quotes"]),
+        ("'a {gender} student'", "\u{a0}'a {gender} student'", &["line 2", "no-break space"]),
         ("[[models]]", "replies = 0\n[[models]]", &["line 4", "from 1 to 1000000"]),
         ("summary = 'gpt-4o-published'", "id = 'opnai/gpt'", &["line 5", "Did you mean `openai`?"]),
         ("summary =", "temperature = 0.5\nsummary =", &["line 5", "`temperature` does not apply"]),

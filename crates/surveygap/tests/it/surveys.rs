@@ -79,7 +79,7 @@ fn a_file_gives_the_same_means_however_it_was_saved() {
 #[test]
 fn nothing_is_guessed_and_nothing_is_sent_until_the_file_is_sound() {
     let server = Server::answering(|_, _, _| 2);
-    let cases: [(&str, &str, &[&str]); 10] = [
+    let cases: [(&str, &str, &[&str]); _] = [
         ("male,3,3", "male,-99,3", &["`stig_self_1` holds `-99` in 4 rows (first in row 4)", "missing = [-99]"]),
         ("female,5,", "female,Don't know,", &["missing = [\"Don't know\"]"]),
         ("stig_self_2,", "stig_self2,", &["there is no column `stig_self_2`", "Did you mean `stig_self2`?"]),
@@ -90,6 +90,7 @@ fn nothing_is_guessed_and_nothing_is_sent_until_the_file_is_sound() {
         ("female", "woman", &["the group `female` matches nobody", "`woman` in 12 rows", "[human.groups.gender]"]),
         ("person5,", "Smith, J.,", &["line 7", "7 fields"]),
         ("person23,female,5,5,5,2.5\n", "person23,female,5", &["line 25", "cut off"]),
+        ("person23,female,5,5,5,2.5\n", "Total,,70,70,70,40\n", &["line 25", "not a respondent"]),
     ];
     for (good, bad, message) in cases {
         let scratch = Scratch::asking(
