@@ -21,10 +21,7 @@ def output(*command, **options):
 def expected_rows(results):
     """The CSV tables' replies, one column to an item."""
     keys = ["source", "condition", "instrument", "group", "draw"]
-    replies, answers = (
-        pd.read_csv(results.folder / f"tables/{name}.csv")
-        for name in ("replies", "answers")
-    )
+    replies, answers = (pd.read_csv(results.folder / f"tables/{name}.csv") for name in ("replies", "answers"))
     wide = answers.pivot(index=keys, columns="item", values="answer").reset_index()
     return replies[[*keys, "outcome", "score"]].merge(wide, on=keys, how="left")
 

@@ -51,7 +51,9 @@ def assert_read_as_by_pyreadstat(path, **options):
             for code in labels
             if isinstance(code, str) == is_text and not any(ends["lo"] <= code <= ends["hi"] for ends in missing)
         ]
-        assert path.name == "hadley.sas7bdat" or dict(column["value_labels"]) == {code: labels[code] for code in present}
+        assert path.name == "hadley.sas7bdat" or dict(column["value_labels"]) == {
+            code: labels[code] for code in present
+        }
     last = ours["columns"][-1]["name"]
     assert dump(path, last)["rows"] == [row[-1:] for row in ours["rows"]]
 

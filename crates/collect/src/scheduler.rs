@@ -23,6 +23,8 @@ const MAX_FAILURES: u32 = 12;
 const TRUNCATED_LIMIT: usize = 200;
 /// How soon a stop, a free permit or free money is noticed.
 const TICK: f64 = 0.05;
+/// A commit costs several requests' worth of CPU, so a reply waits this long for others to share it.
+const LINGER: Duration = Duration::from_millis(2);
 
 /// A request in flight, and all that it holds.
 struct Flight<'a> {
@@ -88,8 +90,9 @@ pub async fn run(
         }
         tokio::select! {
             Some(first) = flights.next() => {
-                // One commit serves all that has arrived.
+                let linger = tokio::time::sleep(scheduler.idle_time().min(LINGER));
                 let mut landed = vec![first];
+                landed.extend(flights.by_ref().take_until(linger).collect::<Vec<_>>().await);
                 landed.extend(std::iter::from_fn(|| flights.next().now_or_never().flatten()));
                 scheduler.land(landed);
             }
