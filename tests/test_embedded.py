@@ -21,7 +21,8 @@ THINKING_TEMPLATE = """{%- for message in messages %}
 
 
 def assert_agrees_with_transformers(folder, name, codes, tolerance):
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    # Not AutoTokenizer, which would put Qwen2's splitting rules in place of those in the borrowed tokenizer.json.
+    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(name)
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
 
     def probabilities(text):
