@@ -132,12 +132,9 @@ impl<'a> Record<'a> {
     pub fn pick(&self, wanted: impl Iterator<Item = usize>, mut take: impl FnMut(Cow<'a, str>)) -> usize {
         let mut wanted = wanted.peekable();
         let mut field = 0;
-        let mut start_of = |field: usize, start: usize, wanted: &mut std::iter::Peekable<_>| {
-            if wanted.next_if_eq(&field).is_some() {
-                take(self.field(start));
-            }
-        };
-        start_of(0, 0, &mut wanted);
+        if wanted.next_if_eq(&0).is_some() {
+            take(self.field(0));
+        }
         let mut at = 0;
         for quoted in self.quoted.iter().cloned().chain(std::iter::once(self.bytes.len()..self.bytes.len())) {
             for block in self.bytes[at..quoted.start].chunks(BLOCK) {
@@ -146,10 +143,14 @@ impl<'a> Record<'a> {
                     Ok(whole) => count(whole, self.delimiter),
                     Err(_) => count(block, self.delimiter),
                 });
-                if wanted.peek().is_some_and(|next| *next <= field + count) {
-                    for (passed, offset) in memchr_iter(self.delimiter, block).enumerate() {
-                        start_of(field + passed + 1, at + offset + 1, &mut wanted);
-                    }
+                let (mut passed, mut bytes) = (field, block.iter());
+                while let Some(next) = wanted.next_if(|next| *next <= field + count) {
+                    // No branch for each delimiter: they are too dense to predict.
+                    bytes.find(|byte| {
+                        passed += usize::from(**byte == self.delimiter);
+                        passed == next
+                    });
+                    take(self.field(at + block.len() - bytes.len()));
                 }
                 (field, at) = (field + count, at + block.len());
             }
