@@ -115,7 +115,7 @@ impl<'a> Scheduler<'a> {
     fn launch(&mut self, in_flight: usize) -> Option<Flight<'a>> {
         let (Link { hosted, terms, .. }, now) = (self.link, self.traffic.now());
         if !self.is_sending()
-            || in_flight >= self.traffic.window().min(terms.share)
+            || in_flight >= self.traffic.pacer.window(now).min(terms.share)
             || now < self.traffic.pacer.ready_at()
         {
             return None;

@@ -13,9 +13,7 @@ const LONGEST_WAIT: f64 = 300.0;
 pub struct Traffic {
     pub pacer: Pacer,
     start: Instant,
-    window: usize,
     successes: u64,
-    fastest: f64,
     slowest: f64,
     /// Failures since the last success: how many rounds of them, since when, and the latest round's time.
     outage: Option<(u32, f64, f64)>,
@@ -28,25 +26,11 @@ pub fn backoff(failures: u32) -> f64 {
 
 impl Traffic {
     pub fn new() -> Self {
-        Self {
-            pacer: Pacer::default(),
-            start: Instant::now(),
-            window: 1,
-            successes: 0,
-            fastest: f64::INFINITY,
-            slowest: 0.0,
-            outage: None,
-        }
+        Self { pacer: Pacer::default(), start: Instant::now(), successes: 0, slowest: 0.0, outage: None }
     }
 
     pub fn now(&self) -> f64 {
         self.start.elapsed().as_secs_f64()
-    }
-
-    /// How many requests may be in flight. The first goes alone, so that a bad key or setting costs
-    /// one request; a few more follow in case it stalls.
-    pub fn window(&self) -> usize {
-        self.window.max((1 + self.now() as usize).min(4))
     }
 
     /// Giving up on a request wastes what it cost, so this is far beyond any reply so far.
@@ -58,14 +42,11 @@ impl Traffic {
     }
 
     pub fn succeeded(&mut self, sent_at: f64) {
-        let latency = self.now() - sent_at;
-        (self.fastest, self.slowest) = (self.fastest.min(latency), self.slowest.max(latency));
+        let now = self.now();
+        self.pacer.succeeded(now, sent_at);
+        self.slowest = self.slowest.max(now - sent_at);
         self.successes += 1;
         self.outage = None;
-        // A server that only queues further requests gains nothing from them.
-        if latency < 3.0 * self.fastest + 2.0 {
-            self.window = self.window().saturating_add(3);
-        }
     }
 
     /// Holds back all requests as the fault calls for. Breaks when waiting will not help.
