@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use study::{Ask, Cell, Exchange, Failure, Respondent, Sink};
+use study::{Ask, Cell, Event, Exchange, Failure, Respondent, Sink};
 
 use crate::{Store, StoreError, StoredReply};
 
@@ -41,27 +41,6 @@ pub struct Orders<'a> {
     pub interrupt: &'a AtomicBool,
     /// Hears how the jobs are getting on, from their own threads.
     pub watch: &'a (dyn Fn(Event) + Sync),
-}
-
-/// News from a job.
-#[derive(Clone, Copy, Debug)]
-pub enum Event<'a> {
-    /// Replies were stored, or cells ended early.
-    Progress {
-        /// The model.
-        source: &'a str,
-        /// Replies stored in this run.
-        done: u64,
-        /// Replies that this run will store, at most.
-        total: u64,
-    },
-    /// Something that the user should know.
-    Notice {
-        /// The model.
-        source: &'a str,
-        /// What happened.
-        text: &'a str,
-    },
 }
 
 /// Follows one cell until it has its draws.

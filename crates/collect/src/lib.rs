@@ -24,7 +24,7 @@ mod store;
 
 pub use budget::Budget;
 pub use catalog::price_date;
-pub use collector::{BLOCK, Event, Job, Judge, Orders, StopRule, Tracker, collect};
+pub use collector::{BLOCK, Job, Judge, Orders, StopRule, Tracker, collect};
 pub use hosted::{Forecast, Hosted};
 pub use session::{Session, Terms};
 pub use store::{CellName, History, Spending, Store, StoreError, StoredReply};

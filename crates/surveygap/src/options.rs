@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::{Error, Function, Plan};
+use crate::{Error, Event, Function, Plan};
 
 /// Draws that a pilot buys for each cell.
 const PILOT: u32 = 10;
@@ -65,36 +65,6 @@ pub trait Host: Sync {
 
     /// Hears how the run is getting on, from any of its threads.
     fn event(&self, _event: Event) {}
-}
-
-/// News from a run.
-#[derive(Clone, Copy, Debug)]
-pub enum Event<'a> {
-    /// Part of a model's file has arrived.
-    Download {
-        /// The file.
-        file: &'a str,
-        /// Bytes so far.
-        done: u64,
-        /// Bytes in all.
-        total: u64,
-    },
-    /// Replies were stored, or cells ended early.
-    Progress {
-        /// The model.
-        source: &'a str,
-        /// Replies stored in this run.
-        done: u64,
-        /// Replies that this run will store, at most.
-        total: u64,
-    },
-    /// Something that the user should know.
-    Notice {
-        /// The source that it is about.
-        source: &'a str,
-        /// What happened.
-        text: &'a str,
-    },
 }
 
 /// A host that shows nothing, and has decided beforehand.

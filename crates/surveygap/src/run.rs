@@ -189,19 +189,13 @@ impl Collection<'_> {
             host.event(Event::Notice { source, text: "a paid batch of this model is not collected yet. Run the study with it again before the provider deletes the results." });
         }
 
-        let watch = |event: collect::Event| {
-            host.event(match event {
-                collect::Event::Progress { source, done, total } => Event::Progress { source, done, total },
-                collect::Event::Notice { source, text } => Event::Notice { source, text },
-            });
-        };
         let (names, rule): (Vec<String>, _) =
             (jobs.iter().map(|job| job.source.to_owned()).collect(), stop_rule(study));
         let orders = Orders {
             replies: options.draws(study.replies),
             stop_rule: rule.as_deref(),
             interrupt: &options.interrupt,
-            watch: &watch,
+            watch: &|event| host.event(event),
         };
         Ok(names
             .into_iter()
