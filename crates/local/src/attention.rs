@@ -5,6 +5,7 @@ use candle_core::{Device, Tensor};
 use crate::Result;
 use crate::fused::masked_softmax;
 use crate::network::Heads;
+use crate::product::{Cores, product};
 
 /// The additive mask that hides the keys which a query does not see.
 pub fn mask(queries: usize, keys: usize, sees: impl Fn(usize, usize) -> bool, device: &Device) -> Result<Tensor> {
@@ -18,8 +19,9 @@ pub fn attend(Heads { queries, keys, values }: &Heads, mask: &Tensor) -> Result<
     // A GPU's matrix products need each head's numbers side by side.
     let by_head =
         |rows: &Tensor| if rows.device().is_cpu() { rows.transpose(0, 1) } else { rows.transpose(0, 1)?.contiguous() };
-    let scores = queries.transpose(0, 1)?.reshape((kv_heads, (), size))?.matmul(&by_head(keys)?.t()?)?;
+    let scores = product(&queries.transpose(0, 1)?.reshape((kv_heads, (), size))?, &by_head(keys)?.t()?, Cores::One)?;
     let weights = masked_softmax(scores.reshape((heads, count, seen))?, (size as f32).sqrt().recip(), mask)?;
-    let mixed = weights.reshape((kv_heads, (), seen))?.matmul(&by_head(values)?)?.reshape((heads, count, size))?;
+    let mixed = product(&weights.reshape((kv_heads, (), seen))?, &by_head(values)?, Cores::One)?;
+    let mixed = mixed.reshape((heads, count, size))?;
     Ok(mixed.transpose(0, 1)?.reshape((count, ()))?)
 }

@@ -3,6 +3,7 @@
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 use study::{AnswerOption, Message, ReplyForm};
 use tokenizers::Tokenizer;
@@ -84,7 +85,7 @@ impl Chat {
                 .map(|encoding| encoding.get_ids().to_vec())
                 .map_err(|cause| Error::Model(format!("its tokenizer fails: {cause}")))
         };
-        let whole: Vec<Vec<u32>> = options.iter().map(encode).collect::<Result<_>>()?;
+        let whole: Vec<Vec<u32>> = options.par_iter().map(encode).collect::<Result<_>>()?;
         let longest = whole.iter().map(Vec::len).max().unwrap_or(0);
         if longest > self.context {
             return Err(Error::Model(format!(

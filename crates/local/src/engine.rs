@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::sync::Mutex;
 
-use candle_core::IndexOp;
 use indexmap::IndexMap;
 use serde_json::json;
 use study::{AnswerOption, Ask, Cell, Failure, Message, Respondent, Sink};
@@ -73,8 +72,9 @@ impl Embedded {
         let predict = |tokens: &[u32]| {
             let causal = mask(tokens.len(), tokens.len(), |query, key| key <= query, &network.device)?;
             let positions: Vec<u32> = (0..tokens.len() as u32).collect();
-            let states = network.forward(tokens, &positions, |_, heads| attend(&heads, &causal))?;
-            Ok::<_, Error>(network.predict(&states.i(tokens.len() - 1..)?)?.remove(0))
+            let last = &positions[tokens.len() - 1..];
+            let state = network.forward(tokens, &positions, last, |_, heads| attend(&heads, &causal))?;
+            Ok::<_, Error>(network.predict(&state.expect("one token is read"))?.remove(0))
         };
         let answer = |(messages, earlier): &(Vec<Message>, Vec<usize>)| {
             let fork = chat.fork(&chat.render(messages)?, options, earlier)?;

@@ -16,10 +16,10 @@ pub fn gated(gate: Tensor, up: &Tensor) -> Result<Tensor> {
     Ok(gate)
 }
 
-/// The sum, in the first tensor's memory.
+/// The sum, in the first tensor's memory. The term's rows repeat.
 pub fn added(sum: Tensor, term: &Tensor) -> Result<Tensor> {
     if !sum.device().is_cpu() {
-        return sum + term;
+        return sum.broadcast_add(term);
     }
     sum.inplace_op2(term, &ByRow(Add))?;
     Ok(sum)

@@ -15,6 +15,7 @@ mod files;
 mod fused;
 mod hub;
 mod network;
+mod product;
 mod sampler;
 mod tree;
 

@@ -1,14 +1,15 @@
 //! The transformer that Llama, Mistral, Qwen2 and Qwen3 share, in 32-bit floats.
 
 use candle_core::safetensors::MmapedSafetensors;
-use candle_core::{DType, Device, Module, Tensor};
-use candle_nn::Linear;
+use candle_core::{DType, Device, Tensor};
 use candle_nn::ops::rms_norm;
 use candle_nn::rotary_emb::rope_thd;
+use rayon::prelude::*;
 
 use crate::config::Config;
 use crate::files::Files;
 use crate::fused::{added, gated, masked_softmax};
+use crate::product::{Cores, product};
 use crate::{Error, Result};
 
 pub struct Network {
@@ -33,6 +34,22 @@ struct Layer {
     gate: Linear,
     up: Linear,
     down: Linear,
+}
+
+struct Linear {
+    /// Outputs × inputs.
+    weight: Tensor,
+    bias: Option<Tensor>,
+}
+
+impl Linear {
+    fn forward(&self, inputs: &Tensor) -> candle_core::Result<Tensor> {
+        let outputs = product(inputs, &self.weight.t()?, Cores::All)?;
+        match &self.bias {
+            Some(bias) => added(outputs, bias),
+            None => Ok(outputs),
+        }
+    }
 }
 
 /// One layer's view of a batch; each is tokens × heads × head size.
@@ -70,10 +87,10 @@ impl Weights<'_> {
     }
 
     fn linear(&self, name: &str, inputs: usize, outputs: usize) -> Result<Linear> {
-        Ok(Linear::new(
-            self.get(&format!("{name}.weight"), &[outputs, inputs])?,
-            self.optional(&format!("{name}.bias"), &[outputs])?,
-        ))
+        Ok(Linear {
+            weight: self.get(&format!("{name}.weight"), &[outputs, inputs])?,
+            bias: self.optional(&format!("{name}.bias"), &[outputs])?,
+        })
     }
 
     fn layer(&self, index: usize) -> Result<Layer> {
@@ -104,6 +121,11 @@ fn device() -> candle_core::Result<Device> {
     if cfg!(feature = "metal") { Device::new_metal(0) } else { Device::cuda_if_available(0) }
 }
 
+/// The fewest jobs that a core may take: all of them on a GPU, which takes one call at a time.
+pub fn per_core(device: &Device) -> usize {
+    if device.is_cpu() { 1 } else { usize::MAX }
+}
+
 impl Network {
     pub fn load(files: &Files) -> Result<Self> {
         let (config, device) = (files.config.clone(), device()?);
@@ -115,10 +137,13 @@ impl Network {
         let embeddings = weights.get("model.embed_tokens.weight", &table)?;
         let output =
             if config.tie_word_embeddings { embeddings.clone() } else { weights.get("lm_head.weight", &table)? };
+        let layers = (0..config.num_hidden_layers).into_par_iter().with_min_len(per_core(&device));
+        let layers: Vec<Result<Layer>> = layers.map(|index| weights.layer(index)).collect();
         Ok(Self {
-            layers: (0..config.num_hidden_layers).map(|index| weights.layer(index)).collect::<Result<_>>()?,
+            // In order, so that a damaged model always gives the same message.
+            layers: layers.into_iter().collect::<Result<_>>()?,
             norm: weights.get("model.norm.weight", &[config.hidden_size])?,
-            output: Linear::new(output, None),
+            output: Linear { weight: output, bias: None },
             frequencies: config.frequencies()?,
             embeddings,
             config,
@@ -126,14 +151,15 @@ impl Network {
         })
     }
 
-    /// The tokens' final states. `attend` decides what each token sees in a layer, and returns
-    /// tokens × (heads × head size).
+    /// The final states of the tokens with the `read` indices, if there are any. `attend` decides what
+    /// each token sees in a layer, and returns tokens × (heads × head size).
     pub fn forward(
         &self,
         tokens: &[u32],
         positions: &[u32],
+        read: &[u32],
         mut attend: impl FnMut(usize, Heads) -> Result<Tensor>,
-    ) -> Result<Tensor> {
+    ) -> Result<Option<Tensor>> {
         let (count, head, epsilon) = (tokens.len(), self.config.head_size(), self.config.norm_epsilon());
         let angles = positions
             .iter()
@@ -150,14 +176,22 @@ impl Network {
             if let Some((query_norm, key_norm)) = &layer.head_norms {
                 (queries, keys) = (rms_norm(&queries, query_norm, epsilon)?, rms_norm(&keys, key_norm, epsilon)?);
             }
-            let attended = attend(index, Heads { queries: rotate(queries)?, keys: rotate(keys)?, values })?;
+            let mut attended = attend(index, Heads { queries: rotate(queries)?, keys: rotate(keys)?, values })?;
+            // Later tokens need only keys and values, so the rest of the last layer serves the readings alone.
+            if index + 1 == self.layers.len() {
+                if read.is_empty() {
+                    return Ok(None);
+                }
+                let read = Tensor::new(read, &self.device)?;
+                (states, attended) = (states.index_select(&read, 0)?, attended.index_select(&read, 0)?);
+            }
             states = added(states, &layer.mix.forward(&attended)?)?;
 
             let normed = rms_norm(&states, &layer.feed_norm, epsilon)?;
             let inner = gated(layer.gate.forward(&normed)?, &layer.up.forward(&normed)?)?;
             states = added(states, &layer.down.forward(&inner)?)?;
         }
-        Ok(states)
+        Ok(Some(states))
     }
 
     /// For each final state, the probability of every token coming next.

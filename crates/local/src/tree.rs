@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::attention::{attend, mask};
-use crate::network::{Heads, Network};
+use crate::network::{Heads, Network, per_core};
 
 /// The cache grows by this many tokens at a time.
 const GROWTH: usize = 1024;
@@ -26,6 +26,8 @@ struct Node {
     /// Its children, and the callers that hold it.
     holds: u32,
     evaluated: bool,
+    /// Whether its final state is wanted.
+    read: bool,
 }
 
 pub struct Tree<'a> {
@@ -65,14 +67,20 @@ impl<'a> Tree<'a> {
         })
     }
 
-    /// Holds the node that ends these tokens, adding the nodes that are missing.
+    /// Holds the node that ends these tokens, to be read, and adds the nodes that are missing.
     pub fn insert(&mut self, tokens: impl IntoIterator<Item = u32>) -> Slot {
         let mut last = None;
         for (position, token) in (0..).zip(tokens) {
-            let known = self.children.get(&(last, token)).copied();
-            last = known.or_else(|| Some(self.add(Node { parent: last, token, position, holds: 0, evaluated: false })));
+            let node = Node { parent: last, token, position, holds: 0, evaluated: false, read: false };
+            last = self.children.get(&(last, token)).copied().or_else(|| Some(self.add(node)));
         }
-        self.hold(last.expect("a prompt has tokens"))
+        let slot = last.expect("a prompt has tokens");
+        let node = &mut self.nodes[slot as usize];
+        // One that was evaluated on the way to another has no final state.
+        if !std::mem::replace(&mut node.read, true) && std::mem::take(&mut node.evaluated) {
+            self.pending.push_back(slot);
+        }
+        self.hold(slot)
     }
 
     fn add(&mut self, node: Node) -> Slot {
@@ -136,25 +144,28 @@ impl<'a> Tree<'a> {
         let (tokens, positions): (Vec<u32>, Vec<u32>) =
             batch.iter().map(|&slot| &self.nodes[slot as usize]).map(|node| (node.token, node.position)).unzip();
         let clusters = self.clusters(&batch)?;
-        let slots = Tensor::new(batch.as_slice(), &self.network.device)?.unsqueeze(1)?;
-        let spread = |rows: &Tensor| slots.broadcast_as((batch.len(), rows.dim(1)?))?.contiguous();
-        let targets = spread(&self.cache[0])?;
+        let (read, read_slots): (Vec<u32>, Vec<Slot>) =
+            (0..).zip(&batch).filter(|(_, slot)| self.nodes[**slot as usize].read).unzip();
+        let spread = |slots: &[Slot], rows: &Tensor| {
+            Tensor::new(slots, rows.device())?.unsqueeze(1)?.broadcast_as((slots.len(), rows.dim(1)?))?.contiguous()
+        };
+        let targets = spread(&batch, &self.cache[0])?;
 
-        let states = self.network.forward(&tokens, &positions, |layer, heads| {
+        let states = self.network.forward(&tokens, &positions, &read, |layer, heads| {
             let (keys, values) = (&self.cache[2 * layer], &self.cache[2 * layer + 1]);
             keys.scatter_set(&targets, &heads.keys.flatten_from(1)?, 0)?;
             values.scatter_set(&targets, &heads.values.flatten_from(1)?, 0)?;
             let (_, kv_heads, size) = heads.keys.dims3()?;
-            // A GPU takes one call at a time.
-            let together = if self.network.device.is_cpu() { 1 } else { usize::MAX };
-            let attended = clusters.par_iter().with_min_len(together).map(|cluster| {
+            let attended = clusters.par_iter().with_min_len(per_core(&self.network.device)).map(|cluster| {
                 let gather = |rows: &Tensor| rows.index_select(&cluster.seen, 0)?.reshape(((), kv_heads, size));
                 let queries = heads.queries.narrow(0, cluster.start, cluster.count)?;
                 attend(&Heads { queries, keys: gather(keys)?, values: gather(values)? }, &cluster.mask)
             });
             Ok(Tensor::cat(&attended.collect::<Result<Vec<_>>>()?, 0)?)
         })?;
-        self.states().scatter_set(&spread(&states)?, &states, 0)?;
+        if let Some(states) = states {
+            self.states().scatter_set(&spread(&read_slots, &states)?, &states, 0)?;
+        }
         for &slot in &batch {
             self.nodes[slot as usize].evaluated = true;
         }

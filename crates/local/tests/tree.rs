@@ -78,7 +78,7 @@ impl Sink for Kept {
 struct Trial {
     study: Study,
     model: Embedded,
-    _folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
 }
 
 impl Trial {
@@ -97,11 +97,7 @@ impl Trial {
             "instruments = ['i.toml']\ntemplate = 't.txt'\npopulation = 'P'\n[[models]]\nid = 'local/.'\n{settings}"
         );
         let study = Study::from_toml(&text, folder.path(), &Overrides::default()).unwrap();
-        Self {
-            model: Embedded::find(&study.sources[0].live().unwrap().model).unwrap().unwrap(),
-            study,
-            _folder: folder,
-        }
+        Self { model: Embedded::find(&study.sources[0].live().unwrap().model).unwrap().unwrap(), study, folder }
     }
 
     fn cell(&self) -> Cell<'_> {
@@ -143,6 +139,24 @@ fn the_tree_gives_the_probabilities_of_a_plain_pass() {
     for (tree, plain) in from_tree.concat().into_iter().zip(plain.concat()) {
         assert!((tree / plain - 1.0).abs() < 1e-4, "{tree} is not {plain}");
     }
+}
+
+#[test]
+fn a_token_on_the_way_to_one_answer_can_be_read_for_another() {
+    let mut trial = Trial::new(1, "{ 1 = '', 2 = '' }", "");
+    let alone = trial.answer(1..=1);
+    let folder = trial.folder.path();
+    std::fs::write(folder.join("u.txt"), r#"{population}{options}{format}{items}>{"q1": and on"#).unwrap();
+    let text = "instruments = ['i.toml']\ntemplate = 'u.txt'\npopulation = 'P'\n[[models]]\nid = 'local/.'";
+    let longer = Study::from_toml(text, folder, &Overrides::default()).unwrap();
+    let cells = [&longer, &trial.study].map(|study| study.cells(&study.sources[0]).next().unwrap());
+    let (tokens, kept) = (trial.model.work().tokens, Kept::default());
+    trial.model.answer(&cells.map(|cell| Ask { cell, id: 1, draws: vec![1] }), &kept).unwrap();
+
+    // The longer prompt's own tokens, and one token again.
+    assert_eq!((trial.model.work().tokens - 2 * tokens) as usize, r#" and on>{"q1":"#.len() + 1);
+    let (again, alone) = (probabilities(&kept.0.borrow()[1]).concat(), probabilities(&alone[0]).concat());
+    assert!(again.iter().zip(alone).all(|(again, alone)| (again / alone - 1.0).abs() < 1e-4));
 }
 
 #[test]
