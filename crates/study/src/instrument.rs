@@ -148,5 +148,6 @@ impl Instrument {
 }
 
 fn to_units(points: f64) -> i128 {
-    (points * UNITS_PER_POINT).round() as i128
+    // One item's units fit 64 bits, to which a processor converts at once.
+    ((points * UNITS_PER_POINT).round() as i64).into()
 }

@@ -1,5 +1,6 @@
 //! Text files and worksheets: grids of cells, in which the header has to be found.
 
+mod boundaries;
 mod delimited;
 mod header;
 mod records;

@@ -6,6 +6,7 @@
 #![deny(missing_docs)]
 
 mod grid;
+mod relay;
 mod sas;
 mod spss;
 mod stata;

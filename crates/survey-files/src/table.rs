@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::relay::{Relay, relay};
 use crate::{Value, fold, grid, sas, spss, stata};
 
 /// Above the limits of Excel, Stata and SAS, and of any survey that we know of.
@@ -136,9 +137,9 @@ impl Table {
         found.into_iter().map(|(by_name, by_alias)| if by_name.is_empty() { by_alias } else { by_name }).collect()
     }
 
-    /// Visits every row that is not blank, with the cells of the `wanted` columns.
+    /// Visits every row that is not blank, with the cells of the `wanted` columns, on another thread.
     /// After an error, the rows seen so far are not the whole file.
-    pub fn scan(self, wanted: &[usize], mut visit: impl FnMut(Row)) -> Result<(), Error> {
+    pub fn scan(self, wanted: &[usize], visit: impl FnMut(Row) + Send) -> Result<(), Error> {
         let markers = self.preview_markers();
         let mut read: Vec<usize> = wanted.iter().chain(&markers).copied().collect();
         read.sort_unstable();
@@ -147,18 +148,15 @@ impl Table {
             columns.iter().map(|column| read.partition_point(|other| other < column)).collect::<Vec<_>>()
         };
         let (markers, order) = (places(&markers), places(wanted));
-        let mut reorder = |number, cells: &[Value]| {
-            let preview = markers.iter().any(|&place| marks_preview(&cells[place]));
-            if wanted == read {
-                return visit(Row { number, values: cells, preview });
-            }
-            visit(Row {
-                number,
-                values: &order.iter().map(|&place| cells[place].clone()).collect::<Vec<_>>(),
-                preview,
-            });
+        let read_rows = |relay: &mut Relay| {
+            guarded(&self.name, || {
+                self.rows.scan(&read, &mut |number, cells| {
+                    let preview = markers.iter().any(|&place| marks_preview(&cells[place]));
+                    relay.pass(number, preview, order.iter().map(|&place| &cells[place]));
+                })
+            })
         };
-        guarded(&self.name, || self.rows.scan(&read, &mut reorder))
+        relay(read_rows, visit)
     }
 
     /// The columns in which a Qualtrics export marks its previews.

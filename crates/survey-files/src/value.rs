@@ -18,9 +18,21 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    #[inline(always)]
     pub(crate) fn text(text: impl Into<Cow<'a, str>>) -> Self {
         let is_padding = |c: char| c.is_whitespace() || c == '\0';
         match text.into() {
+            // Nearly every cell of a survey is empty or has no padding.
+            text if text.is_empty() => Self::Missing,
+            text if text
+                .bytes()
+                .next()
+                .into_iter()
+                .chain(text.bytes().next_back())
+                .all(|byte| byte.is_ascii_graphic()) =>
+            {
+                Self::Text(text)
+            }
             text if text.chars().all(is_padding) => Self::Missing,
             Cow::Borrowed(text) => Self::Text(text.trim_matches(is_padding).into()),
             Cow::Owned(text) => Self::Text(text.trim_matches(is_padding).to_owned().into()),

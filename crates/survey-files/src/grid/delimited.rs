@@ -35,7 +35,7 @@ pub fn open(input: Box<dyn Read>, hints: Hints) -> Result<Opened> {
         while rows.len() < HEAD_ROWS
             && let Ok(Some(record)) = records.next()
         {
-            if record.pick(std::iter::empty(), drop) > MAX_COLUMNS {
+            if record.width() > MAX_COLUMNS {
                 return Err(too_wide());
             }
             rows.push(record.fields());
@@ -70,9 +70,11 @@ impl Rows for Delimited {
         let (mut line, mut first_cell) = (0, String::new());
         while let Some(record) = self.records.next()? {
             line = record.line;
-            first_cell.replace_range(.., &record.field(0));
+            first_cell.clear();
+            first_cell.extend(record.pick(0..1));
             let mut values = Vec::with_capacity(wanted.len());
-            let count = record.pick(wanted.iter().copied(), |field| values.push(Value::text(field)));
+            record.pick(wanted.iter().copied()).for_each(|field| values.push(Value::text(field)));
+            let count = record.width();
             // With a field too many or too few, the others may stand under the wrong columns.
             if count < self.named
                 || (count > self.width && record.fields()[self.width..].iter().any(|extra| !extra.is_empty()))

@@ -1,43 +1,37 @@
 //! Splits delimited text into records, and picks a few fields out of each.
-//!
-//! A survey has a thousand short columns, of which ten are wanted. General CSV readers visit every
-//! field; this counts its way past the unwanted ones, a block of bytes at a time. The tests hold it
-//! to the `csv` crate's results.
 
 use std::borrow::Cow;
 use std::io::Read;
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter, memchr3};
-
+use super::boundaries::{BLOCK, Boundaries, Reach};
 use crate::table::{Result, damaged};
 
 const BUFFER: usize = 256 << 10;
 const MAX_RECORD: usize = 16 << 20;
-const BLOCK: usize = 64;
 
 pub struct Records<R> {
     input: R,
-    delimiter: u8,
+    /// Its last block is spare, so that any byte of text can begin one.
     buffer: Vec<u8>,
     unread: Range<usize>,
     exhausted: bool,
     line: u64,
-    /// The quoted stretches of the latest record.
-    quoted: Vec<Range<usize>>,
+    /// Those of the latest record.
+    boundaries: Boundaries,
 }
 
 pub struct Record<'a> {
     /// The line on which it starts.
     pub line: u64,
     bytes: &'a [u8],
-    quoted: &'a [Range<usize>],
-    delimiter: u8,
+    boundaries: &'a Boundaries,
 }
 
 impl<R: Read> Records<R> {
     pub fn new(input: R, delimiter: u8) -> Self {
-        Self { input, delimiter, buffer: vec![0; BUFFER], unread: 0..0, exhausted: false, line: 1, quoted: Vec::new() }
+        let (buffer, boundaries) = (vec![0; BUFFER], Boundaries::new(delimiter));
+        Self { input, buffer, unread: 0..0, exhausted: false, line: 1, boundaries }
     }
 
     /// The next record that holds more than spaces and delimiters.
@@ -49,19 +43,10 @@ impl<R: Read> Records<R> {
             };
             let (record, line) = (self.unread.start..self.unread.start + length, self.line);
             self.unread.start = record.end + ending;
-            let bytes = &self.buffer[record.clone()];
-            self.line += 1 + self
-                .quoted
-                .iter()
-                .map(|stretch| memchr_iter(b'\n', &bytes[stretch.clone()]).count() as u64)
-                .sum::<u64>();
-            if !bytes.iter().all(|byte| *byte == self.delimiter || b" \t\"\x1a".contains(byte)) {
-                return Ok(Some(Record {
-                    line,
-                    bytes: &self.buffer[record],
-                    quoted: &self.quoted,
-                    delimiter: self.delimiter,
-                }));
+            self.line += 1 + self.boundaries.inner_lines;
+            let is_blank = |byte: &u8| *byte == self.boundaries.delimiter || b" \t\"\x1a".contains(byte);
+            if !self.buffer[record.clone()].iter().all(is_blank) {
+                return Ok(Some(Record { line, bytes: &self.buffer[record], boundaries: &self.boundaries }));
             }
         }
         Ok(None)
@@ -69,32 +54,16 @@ impl<R: Read> Records<R> {
 
     /// The lengths of the next record and of its line ending, or `None` if more input is needed.
     fn measure(&mut self) -> Result<Option<(usize, usize)>> {
-        let bytes = &self.buffer[self.unread.clone()];
-        self.quoted.clear();
-        let mut at = 0;
-        while let Some(found) = memchr3(b'"', b'\n', b'\r', &bytes[at..]) {
-            at += found;
-            match (bytes[at], bytes.get(at + 1)) {
-                (b'\r', Some(b'\n')) => return Ok(Some((at, 2))),
-                (b'\r', None) if !self.exhausted => return Ok(None),
-                (b'\r' | b'\n', _) => return Ok(Some((at, 1))),
-                // A quote inside a field, as in 5'11", is text.
-                _ if bytes[..at].iter().rfind(|byte| **byte != b' ').is_some_and(|byte| *byte != self.delimiter) => {
-                    at += 1
-                }
-                _ => match closing_quote(bytes, at) {
-                    Some(close) => {
-                        self.quoted.push(at..close + 1);
-                        at = close + 1;
-                    }
-                    None if self.exhausted => {
-                        return Err(format!("line {}: {}", self.line, damaged("a quote opens and never closes")));
-                    }
-                    None => return Ok(None),
-                },
-            }
+        match self.boundaries.find(&self.buffer[self.unread.start..], self.unread.len()) {
+            Reach::Ended(at) => Ok(match self.buffer[self.unread.clone()][at..] {
+                [b'\r', b'\n', ..] => Some((at, 2)),
+                [b'\r'] if !self.exhausted => None,
+                _ => Some((at, 1)),
+            }),
+            _ if !self.exhausted => Ok(None),
+            Reach::Unended => Ok(Some((self.unread.len(), 0))),
+            Reach::InQuotes => Err(format!("line {}: {}", self.line, damaged("a quote opens and never closes"))),
         }
-        Ok(self.exhausted.then_some((bytes.len(), 0)))
     }
 
     fn refill(&mut self) -> Result<()> {
@@ -106,9 +75,10 @@ impl<R: Read> Records<R> {
                 self.line
             ));
         }
-        self.buffer.resize(self.buffer.len().max(2 * self.unread.end), 0);
-        while !self.exhausted && self.unread.end < self.buffer.len() {
-            let count = self.input.read(&mut self.buffer[self.unread.end..]).map_err(damaged)?;
+        let room = (self.buffer.len() - BLOCK).max(2 * self.unread.end);
+        self.buffer.resize(room + BLOCK, 0);
+        while !self.exhausted && self.unread.end < room {
+            let count = self.input.read(&mut self.buffer[self.unread.end..room]).map_err(damaged)?;
             self.unread.end += count;
             self.exhausted = count == 0;
         }
@@ -116,75 +86,45 @@ impl<R: Read> Records<R> {
     }
 }
 
-fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
-    let mut at = open + 1;
-    loop {
-        at += memchr(b'"', &bytes[at..])?;
-        if bytes.get(at + 1) != Some(&b'"') {
-            return Some(at);
-        }
-        at += 2;
-    }
-}
-
 impl<'a> Record<'a> {
-    /// Hands over the fields with the `wanted` rising indices, and returns how many fields there are.
-    pub fn pick(&self, wanted: impl Iterator<Item = usize>, mut take: impl FnMut(Cow<'a, str>)) -> usize {
-        let mut wanted = wanted.peekable();
-        let mut field = 0;
-        if wanted.next_if_eq(&0).is_some() {
-            take(self.field(0));
-        }
-        let mut at = 0;
-        for quoted in self.quoted.iter().cloned().chain(std::iter::once(self.bytes.len()..self.bytes.len())) {
-            for block in self.bytes[at..quoted.start].chunks(BLOCK) {
-                let count = usize::from(match <&[u8; BLOCK]>::try_from(block) {
-                    // A fixed size, so that the count compiles to vector instructions.
-                    Ok(whole) => count(whole, self.delimiter),
-                    Err(_) => count(block, self.delimiter),
-                });
-                let (mut passed, mut bytes) = (field, block.iter());
-                while let Some(next) = wanted.next_if(|next| *next <= field + count) {
-                    // No branch for each delimiter: they are too dense to predict.
-                    bytes.find(|byte| {
-                        passed += usize::from(**byte == self.delimiter);
-                        passed == next
-                    });
-                    take(self.field(at + block.len() - bytes.len()));
-                }
-                (field, at) = (field + count, at + block.len());
-            }
-            at = quoted.end;
-        }
-        field + 1
+    /// How many fields it has.
+    pub fn width(&self) -> usize {
+        self.boundaries.fields()
+    }
+
+    /// The fields with the `wanted` rising indices, as far as it has them.
+    pub fn pick(&self, wanted: impl Iterator<Item = usize>) -> impl Iterator<Item = Cow<'a, str>> {
+        let bytes = self.bytes;
+        self.boundaries.locate(wanted, bytes.len()).map(move |field| unquoted(&bytes[field]))
     }
 
     pub fn fields(&self) -> Vec<String> {
-        let mut fields = Vec::new();
-        self.pick(0.., |field| fields.push(field.trim().to_owned()));
-        fields
-    }
-
-    /// The field that begins at this byte.
-    pub fn field(&self, start: usize) -> Cow<'a, str> {
-        let until_delimiter =
-            |bytes: &'a [u8]| String::from_utf8_lossy(&bytes[..memchr(self.delimiter, bytes).unwrap_or(bytes.len())]);
-        let start = start + self.bytes[start..].iter().take_while(|byte| **byte == b' ').count();
-        let Some(close) = Some(start)
-            .filter(|_| self.bytes.get(start) == Some(&b'"'))
-            .and_then(|open| closing_quote(self.bytes, open))
-        else {
-            return until_delimiter(&self.bytes[start..]);
-        };
-        let (inside, after) =
-            (String::from_utf8_lossy(&self.bytes[start + 1..close]), until_delimiter(&self.bytes[close + 1..]));
-        if inside.contains('"') || !after.is_empty() { (inside.replace("\"\"", "\"") + &after).into() } else { inside }
+        self.pick(0..).map(|field| field.trim().to_owned()).collect()
     }
 }
 
 #[inline(always)]
-fn count(bytes: &[u8], delimiter: u8) -> u8 {
-    bytes.iter().fold(0, |count, byte| count.wrapping_add(u8::from(*byte == delimiter)))
+fn unquoted(mut field: &[u8]) -> Cow<'_, str> {
+    while let [b' ', rest @ ..] = field {
+        field = rest;
+    }
+    match field {
+        [] | b"\"\"" => Cow::Borrowed(""),
+        [b'"', inside @ .., b'"'] if !inside.contains(&b'"') => String::from_utf8_lossy(inside),
+        [b'"', rest @ ..] => {
+            let (rest, mut text) = (String::from_utf8_lossy(rest), String::new());
+            let mut rest = &*rest;
+            while let Some((part, after)) = rest.split_once('"') {
+                text += part;
+                rest = after;
+                let Some(after) = after.strip_prefix('"') else { break };
+                text.push('"');
+                rest = after;
+            }
+            (text + rest).into()
+        }
+        _ => String::from_utf8_lossy(field),
+    }
 }
 
 #[cfg(test)]
@@ -223,10 +163,47 @@ mod tests {
         {
             let (expected, record) = (expected.unwrap(), ours.next().unwrap().unwrap());
             let wanted: Vec<usize> = (0..expected.len()).filter(|_| below(20) == 0).collect();
-            let mut picked = Vec::new();
-            assert_eq!(record.pick(wanted.iter().copied(), |field| picked.push(field)), expected.len());
+            let picked: Vec<_> = record.pick(wanted.iter().copied()).collect();
+            assert_eq!(record.width(), expected.len());
             assert_eq!(picked, wanted.iter().map(|&index| &expected[index]).collect::<Vec<_>>());
         }
         assert!(ours.next().unwrap().is_none());
+    }
+
+    /// The reference is the `csv` crate again, on the bytes that matter in any order.
+    #[test]
+    fn stray_quotes_are_read_as_the_csv_crate_reads_them() {
+        let mut random = ChaCha8Rng::seed_from_u64(2);
+        for _ in 0..3000 {
+            let length = random.next_u32() % 300;
+            let mut text: Vec<u8> =
+                (0..length).map(|_| b"\"\"\",,,aaaaaaaaa\n"[random.next_u32() as usize % 16]).collect();
+            // Whether or not a quote is open, this ends the record.
+            text.extend(b"a\"");
+            let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&text[..]);
+            let (mut ours, mut expected) = (Records::new(&text[..], b','), csv::StringRecord::new());
+            let mut start = 0;
+            while reader.read_record(&mut expected).unwrap() {
+                let end = reader.position().byte() as usize;
+                let skipped = text[start..].iter().take_while(|byte| **byte == b'\n').count();
+                let line = 1 + text[..start + skipped].iter().filter(|byte| **byte == b'\n').count() as u64;
+                if text[start..end].trim_ascii().iter().any(|byte| !b"\",".contains(byte)) {
+                    let record = ours.next().unwrap().unwrap();
+                    let picked: Vec<_> = record.pick(0..).collect();
+                    assert_eq!((record.line, picked), (line, expected.iter().map(Cow::from).collect()));
+                }
+                start = end;
+            }
+            assert!(ours.next().unwrap().is_none());
+        }
+    }
+
+    #[test]
+    fn a_quote_opens_after_spaces() {
+        for padding in 0..2 * BLOCK {
+            let text = format!("a,{}\"b,c\" ,d \"e,f\n", " ".repeat(padding));
+            let fields = Records::new(text.as_bytes(), b',').next().unwrap().unwrap().fields();
+            assert_eq!(fields, ["a", "b,c", "d \"e", "f"]);
+        }
     }
 }
