@@ -52,4 +52,6 @@ def scale(bench: Bench) -> None:
             bench.run(
                 bench.study(f"{top}\n{models}[human]\nfile = 'people.csv'\n[human.items]\n{columns}"), "--robustness"
             )
-            show(f"report, {count * 86_400:,} replies", timed([bench.binary, "report", bench.work / "out"]))
+            ours = median(partial(timed, [bench.binary, "report", bench.work / "out"]), 3)
+            show(f"report, {count * 86_400:,} replies", ours)
+            show_python(median(partial(bench.python, f"open({str(bench.work / 'out')!r}, rebuild=True)"), 3), ours)

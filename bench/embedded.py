@@ -40,23 +40,21 @@ def llama_server(bench: Bench, items: int, codes: str, count: int) -> float:
         return count / (time.perf_counter() - start)
 
 
-def compare(bench: Bench, study: object, replies: int, items: int, codes: str, count: int) -> None:
+def compare(bench: Bench, study: object, cells: int, items: int, codes: str, count: int) -> None:
     bench.run(study, "--replies", 1)
-    ours = bench.run(study)
-    show(f"surveygap, {replies:,} replies", f"{ours}: {replies / ours.seconds:.2f} replies/s")
-    if items == 3:
-        show_python(bench.python_run(study), ours)
+    for draws in (100, 1000):
+        ours = bench.run(study, "--replies", draws)
+        rate = cells * draws / ours.seconds
+        show(f"surveygap, {cells * draws:,} replies", f"{ours}: {rate:.2f} replies/s")
+        show_python(bench.python_run(study, f"replies={draws}"), ours)
     peer = llama_server(bench, items, codes, count)
-    show(
-        f"llama-server, {count} of them",
-        f"{peer:.2f} replies/s: surveygap is {replies / ours.seconds / peer:.1f} times that",
-    )
+    show(f"llama-server, {count} of them", f"{peer:.2f} replies/s: surveygap is {rate / peer:.1f} times that")
 
 
 def study_2(bench: Bench) -> None:
-    compare(bench, "stigma-students", 9000, 3, "1-6", 336)
+    compare(bench, "stigma-students", 9, 3, "1-6", 336)
 
 
 def ten_items(bench: Bench) -> None:
     text = f"instruments = ['help-seeking']\npopulation = 'an adult in the U.S.'\nmodels = [{{ id = 'local/{MODEL}' }}]"
-    compare(bench, bench.study(text), 1000, 10, "0-3", 32)
+    compare(bench, bench.study(text), 1, 10, "0-3", 96)

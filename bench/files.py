@@ -4,7 +4,7 @@ from functools import partial
 
 from .measure import ROOT, Bench, median, module, show, show_python, timed
 
-PEERS = {"csv": "polars", "sav": "pyreadstat", "dta": "pyreadstat"}
+PEERS = {"csv": "polars", "quoted.csv": "polars", "sav": "pyreadstat", "dta": "pyreadstat"}
 
 
 def read(bench: Bench) -> None:
@@ -18,7 +18,7 @@ def read(bench: Bench) -> None:
             ours = median(partial(bench.run, study, "--human", path))
             show(f"surveygap, {rows:,} rows, {kind}, {path.stat().st_size >> 20} MiB", ours)
             show_python(median(partial(bench.python_run, study, f"human={str(path)!r}")), ours)
-            peer = median(partial(timed, module("peers", kind, path)), 3)
+            peer = median(partial(timed, module("peers", path.suffix[1:], path)))
             show(f"  {name}", f"{peer}: surveygap is {peer.seconds / ours.seconds:.1f} times as fast")
 
     header, body = (bench.work / "76406.csv").read_bytes().split(b"\n", 1)

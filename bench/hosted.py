@@ -28,13 +28,16 @@ def overhead(bench: Bench) -> None:
 
 
 def rate_limit(bench: Bench) -> None:
-    for limit in (20, 150):
-        with serving(*module("server", "--delay", 0.5, "--limit", limit)) as url:
-            bench.run(bench.study(ten_items(url, 30 * limit)))
-            counts = json.load(urllib.request.urlopen(f"{url}/health"))
-        rate = counts["accepted"] / (counts["last"] - counts["first"])
-        refused = counts["refused"] / (counts["refused"] + counts["accepted"])
-        show(f"limit of {limit} a second, for 30 s", f"{rate / limit:.1%} of the limit, {refused:.2%} refused")
+    for limit in (20, 50, 150):
+        for python in (False, True):
+            with serving(*module("server", "--delay", 0.5, "--limit", limit)) as url:
+                study = bench.study(ten_items(url, 30 * limit))
+                seconds = (bench.python_run(study) if python else bench.run(study)).seconds
+                counts = json.load(urllib.request.urlopen(f"{url}/health"))
+            rate = counts["accepted"] / (counts["last"] - counts["first"])
+            refused = counts["refused"] / (counts["refused"] + counts["accepted"])
+            label = "  from Python" if python else f"limit of {limit} a second, for 30 s"
+            show(label, f"{seconds:.1f} s: {rate / limit:.1%} of the limit, {refused:.2%} refused")
 
 
 def cost(bench: Bench) -> None:

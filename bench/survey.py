@@ -1,5 +1,6 @@
 """Writes made-up rows in the layout of the Healthy Minds Study's file: ROWS COLUMNS PATH_WITHOUT_EXTENSION."""
 
+import csv
 import sys
 
 import numpy as np
@@ -30,6 +31,7 @@ frame = pd.DataFrame(columns)
 frame = frame[[frame.columns[index] for index in dice.permutation(len(frame.columns))]]
 
 frame.to_csv(f"{stem}.csv", index=False)
+frame.to_csv(f"{stem}.quoted.csv", index=False, quoting=csv.QUOTE_ALL)
 frame.to_stata(f"{stem}.dta", write_index=False, version=118)
 numbers = frame.astype({name: float for name in frame.columns if name != "comment"})
 pyreadstat.write_sav(numbers, f"{stem}.sav", row_compress=True)
