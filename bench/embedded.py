@@ -46,7 +46,9 @@ def compare(bench: Bench, study: object, cells: int, items: int, codes: str, cou
         ours = bench.run(study, "--replies", draws)
         rate = cells * draws / ours.seconds
         show(f"surveygap, {cells * draws:,} replies", f"{ours}: {rate:.2f} replies/s")
-        show_python(bench.python_run(study, f"replies={draws}"), ours)
+        # A second run of ten items at full size would add up to half an hour.
+        if items * draws < 10_000:
+            show_python(bench.python_run(study, f"replies={draws}"), ours)
     peer = llama_server(bench, items, codes, count)
     show(f"llama-server, {count} of them", f"{peer:.2f} replies/s: surveygap is {rate / peer:.1f} times that")
 
