@@ -49,6 +49,8 @@ def test_a_functions_exception_stops_the_run_and_keeps_what_came_before(folder):
 
 
 def test_ctrl_c_stops_cleanly(folder):
+    # A shell's background job starts with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     calls = []
 
     def slow(messages):
