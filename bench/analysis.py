@@ -5,6 +5,13 @@ from functools import partial
 from .measure import ROOT, Bench, median, module, serving, show, show_python, timed
 
 
+def time_report(bench: Bench, label: str, runs: int) -> None:
+    out = bench.work / "out"
+    ours = median(partial(timed, [bench.binary, "report", out]), runs)
+    show(f"report, {label}", ours)
+    show_python(median(partial(bench.python, f"open({str(out)!r}, rebuild=True)"), runs), ours)
+
+
 def report(bench: Bench) -> None:
     with serving(*module("server")) as url:
         for name in ("stigma-adults", "stigma-students"):
@@ -13,10 +20,8 @@ def report(bench: Bench) -> None:
                 text.replace('"local/HuggingFaceTB/SmolLM2-360M-Instruct"', f'"openai/gpt-4o"\nbase_url = "{url}"')
             )
             bench.run(study)
+            time_report(bench, name, 9)
             out = bench.work / "out"
-            ours = median(partial(timed, [bench.binary, "report", out]), 9)
-            show(f"report, {name}", ours)
-            show_python(median(partial(bench.python, f"open({str(out)!r}, rebuild=True)"), 9), ours)
             ours = median(partial(timed, [bench.binary, "plan", study, "--out", bench.fresh()]), 9)
             show(f"plan, {name}, a hosted model", ours)
             show_python(median(partial(bench.python, f"plan({str(study)!r}, out={str(out)!r})"), 9), ours)
@@ -52,6 +57,4 @@ def scale(bench: Bench) -> None:
             bench.run(
                 bench.study(f"{top}\n{models}[human]\nfile = 'people.csv'\n[human.items]\n{columns}"), "--robustness"
             )
-            ours = median(partial(timed, [bench.binary, "report", bench.work / "out"]), 3)
-            show(f"report, {count * 86_400:,} replies", ours)
-            show_python(median(partial(bench.python, f"open({str(bench.work / 'out')!r}, rebuild=True)"), 3), ours)
+            time_report(bench, f"{count * 86_400:,} replies", 3)

@@ -11,7 +11,7 @@ def read(bench: Bench) -> None:
     builtin = (ROOT / "crates/study/builtin/studies/stigma-students.toml").read_text()
     study = bench.study(builtin.replace('id = "local/HuggingFaceTB/SmolLM2-360M-Instruct"', 'summary = "hms-2022-23"'))
     for rows in (7_640, 76_406):
-        if not (bench.work / f"{rows}.sav").exists():
+        if not all((bench.work / f"{rows}.{kind}").exists() for kind in PEERS):
             timed(module("survey", rows, 1500, bench.work / str(rows)))
         for kind, name in PEERS.items():
             path = bench.work / f"{rows}.{kind}"
