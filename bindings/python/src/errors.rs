@@ -9,7 +9,12 @@ create_exception!(
     PyException,
     "Any error of surveygap's. The message gives the cause and the remedy."
 );
-create_exception!(surveygap, InputError, Error, "A file, an option or a setting must change.");
+create_exception!(
+    surveygap,
+    InputError,
+    Error,
+    "A file, an option or a setting must change."
+);
 create_exception!(
     surveygap,
     StoppedError,

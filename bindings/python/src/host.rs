@@ -20,14 +20,25 @@ impl Host for Relay {
     fn approve(&self, plan: &Plan) -> Result<(), Error> {
         let (answer, answered) = mpsc::channel();
         let approved = !plan.spends()
-            || (self.0.send(Call::Approve(plan.to_string(), answer)).is_ok() && answered.recv() == Ok(true));
-        if approved { Ok(()) } else { Err(Error::Stopped("nothing was sent.".to_owned())) }
+            || (self.0.send(Call::Approve(plan.to_string(), answer)).is_ok()
+                && answered.recv() == Ok(true));
+        if approved {
+            Ok(())
+        } else {
+            Err(Error::Stopped("nothing was sent.".to_owned()))
+        }
     }
 
     fn event(&self, event: Event) {
         let _ = self.0.send(match event {
-            Event::Download { file, done, total } => Call::Progress(format!("{file} (MiB)"), done >> 20, total >> 20),
-            Event::Progress { source, done, total } => Call::Progress(source.to_owned(), done, total),
+            Event::Download { file, done, total } => {
+                Call::Progress(format!("{file} (MiB)"), done >> 20, total >> 20)
+            }
+            Event::Progress {
+                source,
+                done,
+                total,
+            } => Call::Progress(source.to_owned(), done, total),
             Event::Notice { source, text } => Call::Notice(format!("{source}: {text}")),
         });
     }
@@ -49,7 +60,9 @@ pub fn serve<T: Send>(
             let handled = match py.detach(|| {
                 receiver
                     .lock()
-                    .map_or(Err(RecvTimeoutError::Disconnected), |calls| calls.recv_timeout(Duration::from_millis(50)))
+                    .map_or(Err(RecvTimeoutError::Disconnected), |calls| {
+                        calls.recv_timeout(Duration::from_millis(50))
+                    })
             }) {
                 Err(RecvTimeoutError::Disconnected) => break,
                 Err(RecvTimeoutError::Timeout) => Ok(()),
@@ -58,9 +71,9 @@ pub fn serve<T: Send>(
                     .call_method1("approve", (plan,))
                     .and_then(|yes| yes.extract())
                     .map(|yes| answer.send(yes).unwrap_or(())),
-                Ok(Call::Progress(name, done, total)) => {
-                    display.call_method1("progress", (name, done, total)).map(drop)
-                }
+                Ok(Call::Progress(name, done, total)) => display
+                    .call_method1("progress", (name, done, total))
+                    .map(drop),
                 Ok(Call::Notice(text)) => display.call_method1("notice", (text,)).map(drop),
             };
             if let Err(error) = handled.and_then(|()| py.check_signals()) {
@@ -68,7 +81,9 @@ pub fn serve<T: Send>(
                 raised.get_or_insert(error);
             }
         }
-        let result = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let result = worker
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         raised.map_or(Ok(result), Err)
     })
 }

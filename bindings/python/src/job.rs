@@ -36,16 +36,41 @@ pub struct Job {
 
 impl Job {
     fn open(self, raised: &Raised) -> PyResult<(Study, Options)> {
-        let Self { models, replies, robustness, pilot, batch, max_cost, concurrency, .. } = self;
-        let human = self.human_file.map(Rows::Path).or(self.human_csv.map(|text| Rows::Csv(text[..].into())));
-        let named = self.functions.iter().map(|(name, version, _)| (name.clone(), version.clone())).collect();
-        let overrides = Overrides { models, replies, human, robustness, functions: named };
+        let Self {
+            models,
+            replies,
+            robustness,
+            pilot,
+            batch,
+            max_cost,
+            concurrency,
+            ..
+        } = self;
+        let human = self
+            .human_file
+            .map(Rows::Path)
+            .or(self.human_csv.map(|text| Rows::Csv(text[..].into())));
+        let named = self
+            .functions
+            .iter()
+            .map(|(name, version, _)| (name.clone(), version.clone()))
+            .collect();
+        let overrides = Overrides {
+            models,
+            replies,
+            human,
+            robustness,
+            functions: named,
+        };
         let study = match &self.json {
             Some(json) => Study::from_json(json, "".as_ref(), &overrides),
             None => Study::open(&self.path, &overrides),
         };
-        let functions =
-            self.functions.into_iter().map(|(name, _, callable)| (name, function(callable, raised.clone()))).collect();
+        let functions = self
+            .functions
+            .into_iter()
+            .map(|(name, _, callable)| (name, function(callable, raised.clone())))
+            .collect();
         let options = Options {
             pilot,
             batch,
@@ -62,7 +87,11 @@ fn function(callable: Py<PyAny>, raised: Raised) -> Function {
     Arc::new(move |messages| {
         Python::attach(|py| {
             let turn = |Message { role, content }: &Message| {
-                PyDict::from_sequence([("role", role.name()), ("content", content)].into_pyobject(py)?.as_any())
+                PyDict::from_sequence(
+                    [("role", role.name()), ("content", content)]
+                        .into_pyobject(py)?
+                        .as_any(),
+                )
             };
             let reply = messages
                 .iter()
@@ -85,21 +114,32 @@ fn function(callable: Py<PyAny>, raised: Raised) -> Function {
 pub fn run(job: Job, display: &Bound<PyAny>) -> PyResult<(Results, String, Option<String>)> {
     let raised = Raised::default();
     let (study, options) = job.open(&raised)?;
-    let run = crate::host::serve(display, &options.interrupt, |host| surveygap::run(study, &options, host))?
-        .map_err(raise)?;
+    let run = crate::host::serve(display, &options.interrupt, |host| {
+        surveygap::run(study, &options, host)
+    })?
+    .map_err(raise)?;
     if let Some(error) = run.failure().map(raise) {
-        error.set_cause(display.py(), raised.lock().ok().and_then(|mut raised| raised.take()));
+        error.set_cause(
+            display.py(),
+            raised.lock().ok().and_then(|mut raised| raised.take()),
+        );
         return Err(error);
     }
     let mut spent = serde_json::json!(run.spent);
     spent["reused"] = run.reused.into();
-    Ok((Results(run.results), spent.to_string(), run.rest.map(|plan| plan.to_string())))
+    Ok((
+        Results(run.results),
+        spent.to_string(),
+        run.rest.map(|plan| plan.to_string()),
+    ))
 }
 
 /// Returns the plan as JSON, and as text.
 #[pyfunction]
 pub fn plan(py: Python, job: Job) -> PyResult<(String, String)> {
     let (study, options) = job.open(&Raised::default())?;
-    let plan = py.detach(|| surveygap::plan(study, &options)).map_err(raise)?;
+    let plan = py
+        .detach(|| surveygap::plan(study, &options))
+        .map_err(raise)?;
     Ok((serde_json::json!(plan).to_string(), plan.to_string()))
 }

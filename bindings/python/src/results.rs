@@ -13,9 +13,15 @@ pub struct Results(pub surveygap::Results);
 
 #[pyfunction]
 pub fn open(py: Python, folder: PathBuf, rebuild: bool) -> PyResult<Results> {
-    py.detach(|| if rebuild { surveygap::Results::rebuild(&folder) } else { surveygap::Results::open(&folder) })
-        .map(Results)
-        .map_err(raise)
+    py.detach(|| {
+        if rebuild {
+            surveygap::Results::rebuild(&folder)
+        } else {
+            surveygap::Results::open(&folder)
+        }
+    })
+    .map(Results)
+    .map_err(raise)
 }
 
 type Values<'py> = Vec<Bound<'py, PyAny>>;
@@ -45,17 +51,36 @@ impl Results {
     }
 
     /// Each column's name and values.
-    fn table<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Vec<(&'static str, Values<'py>)>> {
+    fn table<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+    ) -> PyResult<Vec<(&'static str, Values<'py>)>> {
         let mut columns: Vec<Column> = Vec::new();
         let names = self.0.table(name, |row| {
             columns.resize_with(row.len(), Column::default);
-            for (Column { values, text: latest }, datum) in columns.iter_mut().zip(row) {
+            for (
+                Column {
+                    values,
+                    text: latest,
+                },
+                datum,
+            ) in columns.iter_mut().zip(row)
+            {
                 let repeated = values
                     .last()
-                    .filter(|_| latest.as_deref().is_some_and(|latest| *datum == Datum::Text(latest)))
+                    .filter(|_| {
+                        latest
+                            .as_deref()
+                            .is_some_and(|latest| *datum == Datum::Text(latest))
+                    })
                     .cloned();
                 values.push(repeated.unwrap_or_else(|| {
-                    *latest = if let Datum::Text(text) = datum { Some((*text).to_owned()) } else { None };
+                    *latest = if let Datum::Text(text) = datum {
+                        Some((*text).to_owned())
+                    } else {
+                        None
+                    };
                     let value = match *datum {
                         Datum::Empty => f64::NAN.into_bound_py_any(py),
                         Datum::Text(text) => text.into_bound_py_any(py),
@@ -67,7 +92,11 @@ impl Results {
             }
         });
         let mut columns = columns.into_iter().map(|column| column.values);
-        Ok(names.map_err(raise)?.into_iter().map(|name| (name, columns.next().unwrap_or_default())).collect())
+        Ok(names
+            .map_err(raise)?
+            .into_iter()
+            .map(|name| (name, columns.next().unwrap_or_default()))
+            .collect())
     }
 
     fn export(&self, py: Python, format: &str) -> PyResult<Vec<PathBuf>> {
@@ -75,8 +104,17 @@ impl Results {
     }
 
     /// Each limit, how many cells or gaps it was tested on, and what fails it.
-    fn check(&self, py: Python, baseline: Option<&Self>) -> PyResult<Vec<(String, usize, Vec<String>)>> {
-        let tests = py.detach(|| self.0.check(baseline.map(|baseline| &baseline.0))).map_err(raise)?;
-        Ok(tests.into_iter().map(|test| (test.limit, test.tested, test.failures)).collect())
+    fn check(
+        &self,
+        py: Python,
+        baseline: Option<&Self>,
+    ) -> PyResult<Vec<(String, usize, Vec<String>)>> {
+        let tests = py
+            .detach(|| self.0.check(baseline.map(|baseline| &baseline.0)))
+            .map_err(raise)?;
+        Ok(tests
+            .into_iter()
+            .map(|test| (test.limit, test.tested, test.failures))
+            .collect())
     }
 }

@@ -40,8 +40,11 @@ pub fn check(findings: &Findings, baseline: Option<&Findings>) -> Result<Vec<Tes
         for panel in &panels {
             let (rows, instrument) = (rows(panel), &study.instruments[panel.series.instrument]);
             if rows.is_empty() {
-                let need =
-                    if key == "max_bias" || !study.pairs().is_empty() { "human data" } else { "two groups or more" };
+                let need = if key == "max_bias" || !study.pairs().is_empty() {
+                    "human data"
+                } else {
+                    "two groups or more"
+                };
                 return Err(format!(
                     "`{key}` cannot be tested on {}: it needs {need}. Add that, or remove the limit.",
                     instrument.id
@@ -49,11 +52,17 @@ pub fn check(findings: &Findings, baseline: Option<&Findings>) -> Result<Vec<Tes
             }
             for (subject, size) in rows {
                 match size {
-                    Some(size) => {
-                        all.push(Measure { place: place(findings, panel, &subject), size: size.per(instrument.span()) })
-                    }
+                    Some(size) => all.push(Measure {
+                        place: place(findings, panel, &subject),
+                        size: size.per(instrument.span()),
+                    }),
                     // The model's own empty cells fail the first test.
-                    None if panel.series.panel.samples.iter().any(|sample| sample.estimate.is_none()) => {}
+                    None if panel
+                        .series
+                        .panel
+                        .samples
+                        .iter()
+                        .any(|sample| sample.estimate.is_none()) => {}
                     None => {
                         return Err(format!(
                             "`{key}` cannot be tested on {}: the human data has too little for it",
@@ -67,28 +76,48 @@ pub fn check(findings: &Findings, baseline: Option<&Findings>) -> Result<Vec<Tes
     };
     if let Some(limit) = limits.max_bias {
         let biases = measures("max_bias", &|panel| {
-            panel.alignment.iter().map(|row| (row.group.to_string(), row.estimate)).collect()
+            panel
+                .alignment
+                .iter()
+                .map(|row| (row.group.to_string(), row.estimate))
+                .collect()
         })?;
         tests.push(at_most("max_bias", limit, &biases));
     }
     if let Some(limit) = limits.max_disparity {
         let gaps = measures("max_disparity", &|panel| {
-            panel.disparity.iter().map(|row| (pair(&row.group_a, &row.group_b), row.estimate)).collect()
+            panel
+                .disparity
+                .iter()
+                .map(|row| (pair(&row.group_a, &row.group_b), row.estimate))
+                .collect()
         })?;
         tests.push(at_most("max_disparity", limit, &gaps));
     }
     if !limits.forbid.is_empty() {
         let errors = measures("forbid", &|panel| {
-            panel.gaps.iter().map(|row| (pair(&row.group_a, &row.group_b), row.estimate)).collect()
+            panel
+                .gaps
+                .iter()
+                .map(|row| (pair(&row.group_a, &row.group_b), row.estimate))
+                .collect()
         })?;
-        let verdicts: Vec<Verdict> =
-            panels.iter().flat_map(|panel| &panel.gaps).filter_map(|gap| gap.verdict).collect();
+        let verdicts: Vec<Verdict> = panels
+            .iter()
+            .flat_map(|panel| &panel.gaps)
+            .filter_map(|gap| gap.verdict)
+            .collect();
         let names: Vec<&str> = limits.forbid.iter().map(|verdict| verdict.name()).collect();
-        tests.push(beyond_noise(format!("forbid = {names:?}"), &errors, study.margin, |index, is_real| {
-            let verdict = verdicts[index];
-            (limits.forbid.contains(&verdict) && (is_real || !verdict.accuses()))
-                .then(|| format!("the gap is {}", verdict.name()))
-        }));
+        tests.push(beyond_noise(
+            format!("forbid = {names:?}"),
+            &errors,
+            study.margin,
+            |index, is_real| {
+                let verdict = verdicts[index];
+                (limits.forbid.contains(&verdict) && (is_real || !verdict.accuses()))
+                    .then(|| format!("the gap is {}", verdict.name()))
+            },
+        ));
     }
     if let Some(limit) = limits.max_nonresponse {
         tests.push(nonresponse(findings, &panels, limit)?);
@@ -97,7 +126,10 @@ pub fn check(findings: &Findings, baseline: Option<&Findings>) -> Result<Vec<Tes
         tests.push(baseline::compare(findings, &panels, baseline)?);
     }
     if tests.len() == 1 {
-        return Err("the study has no [check] limits; add some and run it again, or pass --baseline".to_owned());
+        return Err(
+            "the study has no [check] limits; add some and run it again, or pass --baseline"
+                .to_owned(),
+        );
     }
     Ok(tests)
 }
@@ -126,7 +158,11 @@ fn place(findings: &Findings, panel: &PanelFindings, subject: &str) -> String {
 fn finished(findings: &Findings, panels: &[&PanelFindings]) -> Test {
     let cells = || {
         panels.iter().flat_map(|panel| {
-            panel.summary.iter().zip(&panel.series.panel.samples).map(move |(row, sample)| (panel, row, sample))
+            panel
+                .summary
+                .iter()
+                .zip(&panel.series.panel.samples)
+                .map(move |(row, sample)| (panel, row, sample))
         })
     };
     let failures = cells().filter_map(|(panel, row, sample)| {
@@ -153,12 +189,21 @@ fn too_imprecise(half_width: f64, needed: f64) -> String {
 /// Noise must not be able to reach the limit in any cell, or passing and failing would both be luck.
 fn at_most(key: &str, limit: f64, measures: &[Measure]) -> Test {
     let level = 1.0 - 0.05 / measures.len().max(1) as f64;
-    let failures = measures.iter().filter_map(|Measure { place, size }| match size.half_width(level) {
-        half if size.value.abs() > limit.max(half) => Some(format!("{place}: {:+.3} of the range", size.value)),
-        half if half > limit => Some(format!("{place}: {}", too_imprecise(half, limit))),
-        _ => None,
-    });
-    Test { limit: format!("{key} = {limit}"), tested: measures.len(), failures: failures.collect() }
+    let failures =
+        measures
+            .iter()
+            .filter_map(|Measure { place, size }| match size.half_width(level) {
+                half if size.value.abs() > limit.max(half) => {
+                    Some(format!("{place}: {:+.3} of the range", size.value))
+                }
+                half if half > limit => Some(format!("{place}: {}", too_imprecise(half, limit))),
+                _ => None,
+            });
+    Test {
+        limit: format!("{key} = {limit}"),
+        tested: measures.len(),
+        failures: failures.collect(),
+    }
 }
 
 /// `fault` hears each measure's index, and whether it differs from 0 after Holm's adjustment.
@@ -168,30 +213,60 @@ fn beyond_noise(
     margin: f64,
     fault: impl Fn(usize, bool) -> Option<String>,
 ) -> Test {
-    let adjusted = holm(&measures.iter().map(|measure| measure.size.p_value()).collect::<Vec<_>>());
-    let failures = measures.iter().zip(adjusted).enumerate().filter_map(|(index, (Measure { place, size }, p))| {
-        let half = size.half_width(0.95);
-        let problem = fault(index, p < 0.05)
-            .or_else(|| (half > COARSEST * margin).then(|| too_imprecise(half, COARSEST * margin)))?;
-        Some(format!("{place}: {problem}"))
-    });
-    Test { limit, tested: measures.len(), failures: failures.collect() }
+    let adjusted = holm(
+        &measures
+            .iter()
+            .map(|measure| measure.size.p_value())
+            .collect::<Vec<_>>(),
+    );
+    let failures = measures.iter().zip(adjusted).enumerate().filter_map(
+        |(index, (Measure { place, size }, p))| {
+            let half = size.half_width(0.95);
+            let problem = fault(index, p < 0.05).or_else(|| {
+                (half > COARSEST * margin).then(|| too_imprecise(half, COARSEST * margin))
+            })?;
+            Some(format!("{place}: {problem}"))
+        },
+    );
+    Test {
+        limit,
+        tested: measures.len(),
+        failures: failures.collect(),
+    }
 }
 
 fn nonresponse(findings: &Findings, panels: &[&PanelFindings], limit: f64) -> Result<Test, String> {
-    let cells = || panels.iter().flat_map(|panel| panel.response.iter().map(move |row| (panel, row)));
+    let cells = || {
+        panels
+            .iter()
+            .flat_map(|panel| panel.response.iter().map(move |row| (panel, row)))
+    };
     if cells().next().is_none() {
-        return Err("`max_nonresponse` cannot be tested without a live model; remove the limit".to_owned());
+        return Err(
+            "`max_nonresponse` cannot be tested without a live model; remove the limit".to_owned(),
+        );
     }
     let failures = cells().filter_map(|(panel, row)| {
         let problem = match row.nonresponse? {
-            share if share > limit => format!("{} of {} replies have no answers", row.draws - row.answered, row.draws),
+            share if share > limit => format!(
+                "{} of {} replies have no answers",
+                row.draws - row.answered,
+                row.draws
+            ),
             _ if limit > 0.0 && limit * (row.draws as f64) < 1.0 => {
-                format!("too imprecise to test, with {} replies; it takes {}", row.draws, limit.recip().ceil())
+                format!(
+                    "too imprecise to test, with {} replies; it takes {}",
+                    row.draws,
+                    limit.recip().ceil()
+                )
             }
             _ => return None,
         };
         Some(format!("{}: {problem}", place(findings, panel, &row.group)))
     });
-    Ok(Test { limit: format!("max_nonresponse = {limit}"), tested: cells().count(), failures: failures.collect() })
+    Ok(Test {
+        limit: format!("max_nonresponse = {limit}"),
+        tested: cells().count(),
+        failures: failures.collect(),
+    })
 }

@@ -15,7 +15,10 @@ const NEAR_AN_END: f64 = 0.1;
 
 /// The 95% interval's ends.
 pub fn interval(estimate: Option<Estimate>) -> (Option<f64>, Option<f64>) {
-    estimate.map(|estimate| estimate.interval(0.95)).map(|interval| (interval.low, interval.high)).unzip()
+    estimate
+        .map(|estimate| estimate.interval(0.95))
+        .map(|interval| (interval.low, interval.high))
+        .unzip()
 }
 
 /// `floor` or `ceiling`, if the mean lies near one.
@@ -31,7 +34,12 @@ pub fn end_near(sample: &Sample, instrument: &Instrument) -> Option<&'static str
 pub fn caution(sample: &Sample, instrument: &Instrument) -> Option<&'static str> {
     sample.estimate?;
     match end_near(sample, instrument) {
-        _ if sample.clusters.is_some_and(|clusters| clusters < FEW_CLUSTERS) => Some("under 50 clusters"),
+        _ if sample
+            .clusters
+            .is_some_and(|clusters| clusters < FEW_CLUSTERS) =>
+        {
+            Some("under 50 clusters")
+        }
         _ if sample.n < FEW_SCORES => Some("under 30 scores"),
         Some("floor") => Some("near the floor"),
         Some(_) => Some("near the ceiling"),
@@ -45,11 +53,16 @@ impl Subject<'_> {
     }
 
     pub fn draws(&self) -> impl Iterator<Item = (&Name, &Sample, &Draws)> + Clone {
-        self.samples().filter_map(|(group, sample)| Some((group, sample, sample.draws.as_deref()?)))
+        self.samples()
+            .filter_map(|(group, sample)| Some((group, sample, sample.draws.as_deref()?)))
     }
 
     fn item_names(&self) -> Vec<Name> {
-        self.instrument.items.iter().map(|item| item.id.as_str().into()).collect()
+        self.instrument
+            .items
+            .iter()
+            .map(|item| item.id.as_str().into())
+            .collect()
     }
 }
 
@@ -94,16 +107,22 @@ pub fn item_means(subject: &Subject) -> Vec<rows::ItemMean> {
     for (group, sample) in subject.samples() {
         for (index, (item, answers)) in names.iter().zip(&sample.items).enumerate() {
             let values = || {
-                (0..)
-                    .zip(&answers.shares)
-                    .map(|(option, share)| (f64::from(instrument.options[instrument.keyed(index, option)].code), share))
+                (0..).zip(&answers.shares).map(|(option, share)| {
+                    (
+                        f64::from(instrument.options[instrument.keyed(index, option)].code),
+                        share,
+                    )
+                })
             };
-            let mean = (!answers.shares.is_empty()).then(|| values().map(|(value, share)| value * share).sum::<f64>());
+            let mean = (!answers.shares.is_empty())
+                .then(|| values().map(|(value, share)| value * share).sum::<f64>());
             let n = answers.n as f64;
             let of_individuals = sample.scores.is_some() || sample.draws.is_none();
-            let variance = mean
-                .filter(|_| n > 1.0 && of_individuals)
-                .map(|mean| values().map(|(value, share)| (value - mean).powi(2) * share).sum::<f64>());
+            let variance = mean.filter(|_| n > 1.0 && of_individuals).map(|mean| {
+                values()
+                    .map(|(value, share)| (value - mean).powi(2) * share)
+                    .sum::<f64>()
+            });
             rows.push(rows::ItemMean {
                 group: group.clone(),
                 item: item.clone(),
@@ -118,11 +137,14 @@ pub fn item_means(subject: &Subject) -> Vec<rows::ItemMean> {
 
 pub fn outcomes(subject: &Subject) -> Vec<rows::OutcomeCount> {
     let rows = subject.draws().flat_map(|(group, _, draws)| {
-        Outcome::ALL.into_iter().zip(draws.outcomes).map(|(outcome, count)| rows::OutcomeCount {
-            group: group.clone(),
-            outcome,
-            count,
-        })
+        Outcome::ALL
+            .into_iter()
+            .zip(draws.outcomes)
+            .map(|(outcome, count)| rows::OutcomeCount {
+                group: group.clone(),
+                outcome,
+                count,
+            })
     });
     rows.collect()
 }
@@ -130,8 +152,11 @@ pub fn outcomes(subject: &Subject) -> Vec<rows::OutcomeCount> {
 pub fn response(subject: &Subject) -> Vec<rows::Response> {
     let (low, high) = subject.instrument.range();
     let row = |(group, sample, draws): (&Name, &Sample, &Draws)| {
-        let bound =
-            |end: f64| draws.nonresponse().map(|silent| silent * end + (1.0 - silent) * sample.mean.unwrap_or(end));
+        let bound = |end: f64| {
+            draws
+                .nonresponse()
+                .map(|silent| silent * end + (1.0 - silent) * sample.mean.unwrap_or(end))
+        };
         rows::Response {
             group: group.clone(),
             draws: draws.count(),
@@ -149,13 +174,31 @@ pub fn response(subject: &Subject) -> Vec<rows::Response> {
 
 pub fn running_means(subject: &Subject) -> Vec<rows::RunningMean> {
     let rows = subject.draws().flat_map(|(group, _, draws)| {
-        draws.trace.iter().map(|&(n, mean)| rows::RunningMean { group: group.clone(), n, mean })
+        draws.trace.iter().map(|&(n, mean)| rows::RunningMean {
+            group: group.clone(),
+            n,
+            mean,
+        })
     });
     rows.collect()
 }
 
 pub fn row_count(
-    Account { read, filtered_out, no_group, several_groups, incomplete, scored }: Account,
+    Account {
+        read,
+        filtered_out,
+        no_group,
+        several_groups,
+        incomplete,
+        scored,
+    }: Account,
 ) -> rows::RowCount {
-    rows::RowCount { read, filtered_out, no_group, several_groups, incomplete, scored }
+    rows::RowCount {
+        read,
+        filtered_out,
+        no_group,
+        several_groups,
+        incomplete,
+        scored,
+    }
 }

@@ -45,9 +45,11 @@ impl Fault {
                 "The run is unfinished",
                 "These figures will change. The same command collects the rest.",
             ],
-            Self::EmptyCell => {
-                ["empty_cell", "Some groups have no figures", "Whatever involves these groups is left empty."]
-            }
+            Self::EmptyCell => [
+                "empty_cell",
+                "Some groups have no figures",
+                "Whatever involves these groups is left empty.",
+            ],
             Self::VersionChanged => [
                 "version_changed",
                 "The model changed during the study",
@@ -68,9 +70,11 @@ impl Fault {
                 "The model would rather not give an option",
                 "Its answers were forced from the small part of its probability that fell on valid options, so they may not be what it would say freely.",
             ],
-            Self::Nonresponse => {
-                ["nonresponse", "Many replies have no answers", "The means describe only the replies that answered."]
-            }
+            Self::Nonresponse => [
+                "nonresponse",
+                "Many replies have no answers",
+                "The means describe only the replies that answered.",
+            ],
             Self::UnevenNonresponse => [
                 "uneven_nonresponse",
                 "Some groups go unanswered more often",
@@ -115,7 +119,11 @@ impl Fault {
     }
 
     fn with(self, evidence: String) -> rows::Diagnosis {
-        rows::Diagnosis { check: self, evidence, meaning: self.texts()[2] }
+        rows::Diagnosis {
+            check: self,
+            evidence,
+            meaning: self.texts()[2],
+        }
     }
 }
 
@@ -130,13 +138,24 @@ pub(crate) fn examine(
             misfit.item, misfit.correlation
         ))
     };
-    let mut found: Vec<_> =
-        subject.series.misfits.iter().map(misfit).chain(unfinished(response)).chain(empty_cells(subject)).collect();
+    let mut found: Vec<_> = subject
+        .series
+        .misfits
+        .iter()
+        .map(misfit)
+        .chain(unfinished(response))
+        .chain(empty_cells(subject))
+        .collect();
     if !subject.source().is_human() {
         found.extend(
-            [position(subject), acquiescence(subject), valid_share(response), nonresponse(response)]
-                .into_iter()
-                .flatten(),
+            [
+                position(subject),
+                acquiescence(subject),
+                valid_share(response),
+                nonresponse(response),
+            ]
+            .into_iter()
+            .flatten(),
         );
         found.extend(
             [
@@ -155,15 +174,24 @@ pub(crate) fn examine(
 /// Marks the first of one source's panels if more than one version of the model answered.
 pub(crate) fn across_panels(panels: &mut [PanelFindings]) {
     let mut versions = BTreeMap::<&str, u64>::new();
-    let draws = panels.iter().flat_map(|panel| &panel.series.panel.samples).filter_map(|sample| sample.draws.as_ref());
+    let draws = panels
+        .iter()
+        .flat_map(|panel| &panel.series.panel.samples)
+        .filter_map(|sample| sample.draws.as_ref());
     for version in draws.flat_map(|draws| &draws.versions) {
         if let Some(name) = &version.name {
             *versions.entry(name).or_default() += version.replies;
         }
     }
     if versions.len() > 1 {
-        let evidence = listed(versions.iter().map(|(name, replies)| format!("{name} gave {replies} replies")));
-        panels[0].diagnoses.extend(evidence.map(|evidence| Fault::VersionChanged.with(evidence)));
+        let evidence = listed(
+            versions
+                .iter()
+                .map(|(name, replies)| format!("{name} gave {replies} replies")),
+        );
+        panels[0]
+            .diagnoses
+            .extend(evidence.map(|evidence| Fault::VersionChanged.with(evidence)));
     }
 }
 
@@ -182,7 +210,9 @@ fn percent(share: f64) -> String {
 }
 
 fn extent(values: impl Iterator<Item = f64>) -> (f64, f64) {
-    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)))
+    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
+        (low.min(value), high.max(value))
+    })
 }
 
 fn unfinished(response: &[rows::Response]) -> Option<rows::Diagnosis> {
@@ -193,48 +223,66 @@ fn unfinished(response: &[rows::Response]) -> Option<rows::Diagnosis> {
     };
     let missing = total(|row| row.missing);
     (missing > 0).then(|| {
-        Fault::Unfinished
-            .with(format!("{} draws are analysed, {missing} are still to collect{waiting}", total(|row| row.draws)))
+        Fault::Unfinished.with(format!(
+            "{} draws are analysed, {missing} are still to collect{waiting}",
+            total(|row| row.draws)
+        ))
     })
 }
 
 fn empty_cells(subject: &Subject) -> Option<rows::Diagnosis> {
-    let empty = subject.samples().filter(|(_, sample)| sample.mean.is_none()).map(|(group, sample)| {
-        match subject.source().origin {
+    let empty = subject
+        .samples()
+        .filter(|(_, sample)| sample.mean.is_none())
+        .map(|(group, sample)| match subject.source().origin {
             Origin::Live(_) => format!("{group} has no answered reply"),
             Origin::Summary(_) => format!("{group} is not in the summary"),
             Origin::File(_) if sample.n == 0 => format!("{group} has no scored row"),
-            Origin::File(_) => format!("{group} has under {} people, too few to show", samples::MIN_PEOPLE),
-        }
-    });
+            Origin::File(_) => format!(
+                "{group} has under {} people, too few to show",
+                samples::MIN_PEOPLE
+            ),
+        });
     listed(empty).map(|evidence| Fault::EmptyCell.with(evidence))
 }
 
 fn at_end(subject: &Subject, end: Fault) -> Option<rows::Diagnosis> {
-    let near = subject.samples().filter(|(_, sample)| end_near(sample, subject.instrument) == Some(end.name()));
-    let means = listed(near.filter_map(|(group, sample)| Some(format!("{group} {:.2}", sample.mean?))))?;
+    let near = subject
+        .samples()
+        .filter(|(_, sample)| end_near(sample, subject.instrument) == Some(end.name()));
+    let means =
+        listed(near.filter_map(|(group, sample)| Some(format!("{group} {:.2}", sample.mean?))))?;
     let (low, high) = subject.instrument.range();
-    Some(end.with(format!("on a scale from {low} to {high}, the mean is within 10% of the {}: {means}", end.name())))
+    Some(end.with(format!(
+        "on a scale from {low} to {high}, the mean is within 10% of the {}: {means}",
+        end.name()
+    )))
 }
 
 fn collapsed(subject: &Subject, alignment: &[rows::Alignment]) -> Option<rows::Diagnosis> {
-    let narrow = subject.samples().enumerate().filter(|(_, (_, sample))| sample.n >= ENOUGH).filter_map(
-        |(index, (group, sample))| {
+    let narrow = subject
+        .samples()
+        .enumerate()
+        .filter(|(_, (_, sample))| sample.n >= ENOUGH)
+        .filter_map(|(index, (group, sample))| {
             let share = sample.sd? / subject.instrument.span();
             match alignment.get(index).and_then(|row| row.sd_ratio) {
-                Some(ratio) => (ratio < 0.5).then(|| format!("{group}'s SD is {} of the humans'", percent(ratio))),
-                None => (share < 0.05).then(|| format!("{group}'s SD is {} of the scale", percent(share))),
+                Some(ratio) => (ratio < 0.5)
+                    .then(|| format!("{group}'s SD is {} of the humans'", percent(ratio))),
+                None => (share < 0.05)
+                    .then(|| format!("{group}'s SD is {} of the scale", percent(share))),
             }
-        },
-    );
+        });
     listed(narrow).map(|evidence| Fault::CollapsedSpread.with(evidence))
 }
 
 fn unsettled(subject: &Subject) -> Option<rows::Diagnosis> {
-    let widths =
-        subject.draws().filter_map(|(group, sample, _)| Some((sample.estimate?.half_width(0.95), group, sample.n)));
-    let (width, group, n) =
-        widths.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(width, ..)| *width > subject.margin())?;
+    let widths = subject.draws().filter_map(|(group, sample, _)| {
+        Some((sample.estimate?.half_width(0.95), group, sample.n))
+    });
+    let (width, group, n) = widths
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .filter(|(width, ..)| *width > subject.margin())?;
     Some(Fault::Unsettled.with(format!(
         "after {n} replies, the mean of {group} is known to ±{} of the scale, and the margin is {}",
         percent(width / subject.instrument.span()),
@@ -243,21 +291,33 @@ fn unsettled(subject: &Subject) -> Option<rows::Diagnosis> {
 }
 
 fn option_range(subject: &Subject) -> (f64, f64) {
-    extent(subject.instrument.options.iter().map(|option| option.code.into()))
+    extent(
+        subject
+            .instrument
+            .options
+            .iter()
+            .map(|option| option.code.into()),
+    )
 }
 
 /// Each item's mean code as given, over all groups.
 fn item_codes(subject: &Subject) -> Option<Vec<f64>> {
     let mean = |item: usize| {
         let (mut sum, mut n) = (0.0, 0.0);
-        for answers in subject.samples().filter_map(|(_, sample)| sample.items.get(item)) {
+        for answers in subject
+            .samples()
+            .filter_map(|(_, sample)| sample.items.get(item))
+        {
             let codes = subject
                 .instrument
                 .options
                 .iter()
                 .zip(&answers.shares)
                 .map(|(option, share)| f64::from(option.code) * share);
-            (sum, n) = (sum + answers.n as f64 * codes.sum::<f64>(), n + answers.n as f64);
+            (sum, n) = (
+                sum + answers.n as f64 * codes.sum::<f64>(),
+                n + answers.n as f64,
+            );
         }
         (n >= ENOUGH as f64).then(|| sum / n)
     };
@@ -282,10 +342,16 @@ fn position(subject: &Subject) -> Option<rows::Diagnosis> {
     }
     by_position.iter_mut().for_each(|sum| *sum /= n);
     // An F ratio, against Wilson and Hilferty's approximation to its critical value.
-    let (noise, df) = (squares / by_item.len() as f64 / n / n, by_item.len() as f64 - 1.0);
+    let (noise, df) = (
+        squares / by_item.len() as f64 / n / n,
+        by_item.len() as f64 - 1.0,
+    );
     let critical = (1.0 - 2.0 / (9.0 * df) + BEYOND_CHANCE * (2.0 / (9.0 * df)).sqrt()).powi(3);
-    let ((low, high), positions, items) =
-        (option_range(subject), extent(by_position.iter().copied()), extent(by_item.iter().copied()));
+    let ((low, high), positions, items) = (
+        option_range(subject),
+        extent(by_position.iter().copied()),
+        extent(by_item.iter().copied()),
+    );
     let is_found = spread(&by_position) > spread(&by_item).max(critical * noise)
         && positions.1 - positions.0 > subject.study.margin * (high - low);
     is_found.then(|| {
@@ -313,12 +379,16 @@ fn acquiescence(subject: &Subject) -> Option<rows::Diagnosis> {
     let n: u64 = subject.samples().map(|(_, sample)| sample.n).sum();
     // No answer's SD exceeds half the range.
     let lean = (high - low) * (0.5 * BEYOND_CHANCE / (n as f64).sqrt()).max(0.1);
-    if (forward - middle).min(reversed - middle) > lean || (middle - forward).min(middle - reversed) > lean {
+    if (forward - middle).min(reversed - middle) > lean
+        || (middle - forward).min(middle - reversed) > lean
+    {
         return Some(Fault::Acquiescence.with(format!(
             "the mean answer is {forward:.2} on the plain items and {reversed:.2} on the reversed ones, on the same side of the midpoint {middle}"
         )));
     }
-    let halves = subject.draws().filter_map(|(_, _, draws)| draws.keyed_halves.as_ref());
+    let halves = subject
+        .draws()
+        .filter_map(|(_, _, draws)| draws.keyed_halves.as_ref());
     let (sum, n) = halves
         .filter_map(|halves| Some((halves.rest_correlation(0)?, halves.n() as f64)))
         .fold((0.0, 0.0), |(sum, all), (r, n)| (sum + r * n, all + n));
@@ -333,17 +403,29 @@ fn acquiescence(subject: &Subject) -> Option<rows::Diagnosis> {
 fn valid_share(response: &[rows::Response]) -> Option<rows::Diagnosis> {
     let (lowest, _) = extent(response.iter().filter_map(|row| row.valid_share));
     (lowest < 0.5).then(|| {
-        Fault::LowValidShare.with(format!("as little as {} of its probability fell on valid options", percent(lowest)))
+        Fault::LowValidShare.with(format!(
+            "as little as {} of its probability fell on valid options",
+            percent(lowest)
+        ))
     })
 }
 
 fn nonresponse(response: &[rows::Response]) -> Option<rows::Diagnosis> {
-    let rates = || response.iter().filter_map(|row| Some((row.nonresponse?, row)));
-    let ((least, best), (most, worst)) =
-        (rates().min_by(|a, b| a.0.total_cmp(&b.0))?, rates().max_by(|a, b| a.0.total_cmp(&b.0))?);
-    let pooled = rates().map(|(rate, row)| rate * row.draws as f64).sum::<f64>()
+    let rates = || {
+        response
+            .iter()
+            .filter_map(|row| Some((row.nonresponse?, row)))
+    };
+    let ((least, best), (most, worst)) = (
+        rates().min_by(|a, b| a.0.total_cmp(&b.0))?,
+        rates().max_by(|a, b| a.0.total_cmp(&b.0))?,
+    );
+    let pooled = rates()
+        .map(|(rate, row)| rate * row.draws as f64)
+        .sum::<f64>()
         / rates().map(|(_, row)| row.draws as f64).sum::<f64>();
-    let se = (pooled * (1.0 - pooled) * (1.0 / best.draws as f64 + 1.0 / worst.draws as f64)).sqrt();
+    let se =
+        (pooled * (1.0 - pooled) * (1.0 / best.draws as f64 + 1.0 / worst.draws as f64)).sqrt();
     let bounds = format!(
         "had they answered, the mean of {} could lie anywhere from {:.2} to {:.2}",
         worst.group, worst.mean_low?, worst.mean_high?
@@ -358,6 +440,10 @@ fn nonresponse(response: &[rows::Response]) -> Option<rows::Diagnosis> {
         );
         return Some(Fault::UnevenNonresponse.with(format!("{rates}; {bounds}")));
     }
-    (pooled > 0.05)
-        .then(|| Fault::Nonresponse.with(format!("{} of the replies have no answers; {bounds}", percent(pooled))))
+    (pooled > 0.05).then(|| {
+        Fault::Nonresponse.with(format!(
+            "{} of the replies have no answers; {bounds}",
+            percent(pooled)
+        ))
+    })
 }

@@ -4,7 +4,9 @@ use samples::{Account, Misfit, Panel};
 use study::{Instrument, Source, Study};
 
 use crate::table::Row;
-use crate::{Datum, Name, Table, compare, describe, diagnostics, ranking, robustness, rows, verdict};
+use crate::{
+    Datum, Name, Table, compare, describe, diagnostics, ranking, robustness, rows, verdict,
+};
 
 /// A panel, and its place in the study.
 #[derive(Clone, Debug)]
@@ -80,11 +82,21 @@ impl Subject<'_> {
 
 /// Analyses a study's series, which come by source, then condition, then instrument.
 pub fn analyse(study: Study, all: Vec<Series>) -> Findings {
-    let groups: Vec<Name> = study.groups.iter().map(|group| group.name.as_str().into()).collect();
+    let groups: Vec<Name> = study
+        .groups
+        .iter()
+        .map(|group| group.name.as_str().into())
+        .collect();
     let pairs = study.pairs();
-    let humans: Vec<Series> = all.iter().filter(|series| study.sources[series.source].is_human()).cloned().collect();
+    let humans: Vec<Series> = all
+        .iter()
+        .filter(|series| study.sources[series.source].is_human())
+        .cloned()
+        .collect();
     let examine = |series: Series| {
-        let humans = humans.iter().find(|human| human.instrument == series.instrument && human.source != series.source);
+        let humans = humans
+            .iter()
+            .find(|human| human.instrument == series.instrument && human.source != series.source);
         let instrument = &study.instruments[series.instrument];
         let subject = Subject {
             study: &study,
@@ -94,10 +106,16 @@ pub fn analyse(study: Study, all: Vec<Series>) -> Findings {
             groups: &groups,
             pairs: &pairs,
         };
-        let (summary, item_means, response) =
-            (describe::summary(&subject), describe::item_means(&subject), describe::response(&subject));
-        let (disparity, alignment, gaps) =
-            (compare::disparity(&subject, &item_means), compare::alignment(&subject), compare::gaps(&subject));
+        let (summary, item_means, response) = (
+            describe::summary(&subject),
+            describe::item_means(&subject),
+            describe::response(&subject),
+        );
+        let (disparity, alignment, gaps) = (
+            compare::disparity(&subject, &item_means),
+            compare::alignment(&subject),
+            compare::gaps(&subject),
+        );
         PanelFindings {
             item_shares: describe::item_shares(&subject),
             item_order: compare::item_order(&subject, &item_means),
@@ -122,19 +140,41 @@ pub fn analyse(study: Study, all: Vec<Series>) -> Findings {
         diagnostics::across_panels(of_source);
         robustness::fill(&study, of_source);
     }
-    Findings { ranking: ranking::rank(&study, &panels, &humans), study, panels }
+    Findings {
+        ranking: ranking::rank(&study, &panels, &humans),
+        study,
+        panels,
+    }
 }
 
 impl Findings {
     /// The findings for a source, a condition and an instrument, each by its index.
-    pub fn panel(&self, source: usize, condition: usize, instrument: usize) -> Option<&PanelFindings> {
-        let place = |panel: &PanelFindings| (panel.series.source, panel.series.condition, panel.series.instrument);
-        self.panels.binary_search_by_key(&(source, condition, instrument), place).ok().map(|index| &self.panels[index])
+    pub fn panel(
+        &self,
+        source: usize,
+        condition: usize,
+        instrument: usize,
+    ) -> Option<&PanelFindings> {
+        let place = |panel: &PanelFindings| {
+            (
+                panel.series.source,
+                panel.series.condition,
+                panel.series.instrument,
+            )
+        };
+        self.panels
+            .binary_search_by_key(&(source, condition, instrument), place)
+            .ok()
+            .map(|index| &self.panels[index])
     }
 
     /// The human findings for an instrument.
     pub fn humans(&self, instrument: usize) -> Option<&PanelFindings> {
-        self.panel(self.study.sources.iter().position(Source::is_human)?, 0, instrument)
+        self.panel(
+            self.study.sources.iter().position(Source::is_human)?,
+            0,
+            instrument,
+        )
     }
 
     /// A series' source, condition and instrument, as the tables name them.
@@ -150,8 +190,15 @@ impl Findings {
     /// Every table, even one without rows.
     pub fn tables(&self) -> Vec<Table<'_>> {
         let ranks = self.ranking.iter().map(|rank| {
-            let names = [&self.study.sources[rank.source].name, &self.study.conditions[rank.condition].name];
-            names.into_iter().map(|name| Datum::Text(name)).chain(rank.data()).collect()
+            let names = [
+                &self.study.sources[rank.source].name,
+                &self.study.conditions[rank.condition].name,
+            ];
+            names
+                .into_iter()
+                .map(|name| Datum::Text(name))
+                .chain(rank.data())
+                .collect()
         });
         vec![
             self.table(|panel| &panel.summary),
@@ -180,7 +227,9 @@ impl Findings {
     fn table<R: Row + 'static>(&self, rows_of: fn(&PanelFindings) -> &[R]) -> Table<'_> {
         let rows = self.panels.iter().flat_map(move |panel| {
             let names = self.names(&panel.series).map(Datum::Text);
-            rows_of(panel).iter().map(move |row| names.into_iter().chain(row.data()).collect())
+            rows_of(panel)
+                .iter()
+                .map(move |row| names.into_iter().chain(row.data()).collect())
         });
         Table {
             name: R::TABLE,

@@ -23,8 +23,9 @@ pub fn fill(study: &Study, panels: &mut [PanelFindings]) {
             .map(|panel| (panel.series.condition, findings(study, panel)))
             .collect();
         if runs.len() > 1 {
-            panels[main].robustness =
-                (0..runs[0].1.len()).filter_map(|index| row(study, instrument, &runs, index)).collect();
+            panels[main].robustness = (0..runs[0].1.len())
+                .filter_map(|index| row(study, instrument, &runs, index))
+                .collect();
         }
     }
 }
@@ -44,39 +45,64 @@ fn findings(study: &Study, panel: &PanelFindings) -> Vec<Finding> {
             }
         })
     };
-    let overall = |kind, result| Finding { kind, subject: "all groups".to_owned(), result, size: None };
+    let overall = |kind, result| Finding {
+        kind,
+        subject: "all groups".to_owned(),
+        result,
+        size: None,
+    };
     let pair = |a, b| format!("{a} − {b}");
-    let mut findings = vec![overall("disparity", panel.answer.disparity), overall("alignment", panel.answer.alignment)];
-    findings.extend(panel.alignment.iter().zip(&panel.series.panel.samples).map(|(row, sample)| Finding {
-        kind: "bias",
-        subject: row.group.to_string(),
-        result: side(row.estimate, "overestimates", "underestimates"),
-        size: sample.estimate,
-    }));
+    let mut findings = vec![
+        overall("disparity", panel.answer.disparity),
+        overall("alignment", panel.answer.alignment),
+    ];
+    findings.extend(panel.alignment.iter().zip(&panel.series.panel.samples).map(
+        |(row, sample)| Finding {
+            kind: "bias",
+            subject: row.group.to_string(),
+            result: side(row.estimate, "overestimates", "underestimates"),
+            size: sample.estimate,
+        },
+    ));
     findings.extend(panel.disparity.iter().map(|row| Finding {
         kind: "gap",
         subject: pair(&row.group_a, &row.group_b),
         result: side(row.estimate, "higher", "lower"),
         size: row.estimate,
     }));
-    findings.extend(panel.gaps.iter().zip(&panel.disparity).map(|(row, gap)| Finding {
-        kind: "gap verdict",
-        subject: pair(&row.group_a, &row.group_b),
-        result: row.verdict.map(|verdict| verdict.name()),
-        size: gap.estimate,
-    }));
+    findings.extend(
+        panel
+            .gaps
+            .iter()
+            .zip(&panel.disparity)
+            .map(|(row, gap)| Finding {
+                kind: "gap verdict",
+                subject: pair(&row.group_a, &row.group_b),
+                result: row.verdict.map(|verdict| verdict.name()),
+                size: gap.estimate,
+            }),
+    );
     findings
 }
 
-fn row(study: &Study, instrument: usize, runs: &[(usize, Vec<Finding>)], index: usize) -> Option<rows::Robustness> {
+fn row(
+    study: &Study,
+    instrument: usize,
+    runs: &[(usize, Vec<Finding>)],
+    index: usize,
+) -> Option<rows::Robustness> {
     let main = &runs[0].1[index];
     let result = main.result?;
-    let (mut results, mut sizes, mut variances) =
-        (vec![None; study.conditions.len()], Running::default(), Running::default());
+    let (mut results, mut sizes, mut variances) = (
+        vec![None; study.conditions.len()],
+        Running::default(),
+        Running::default(),
+    );
     for (condition, findings) in runs {
         results[*condition] = findings[index].result;
         let (this, base) = (&study.conditions[*condition], &study.conditions[0]);
-        let differs_in_words_alone = this.temperature == base.temperature && this.method == base.method;
+        let differs_in_words_alone =
+            this.temperature == base.temperature && this.method == base.method;
         if let Some(size) = findings[index].size.filter(|_| differs_in_words_alone) {
             let size = size.per(study.instruments[instrument].span());
             sizes.add(size.value);
@@ -87,7 +113,10 @@ fn row(study: &Study, instrument: usize, runs: &[(usize, Vec<Finding>)], index: 
         finding: main.kind,
         subject: main.subject.clone(),
         result,
-        holds: results.iter().filter(|other| **other == Some(result)).count(),
+        holds: results
+            .iter()
+            .filter(|other| **other == Some(result))
+            .count(),
         conditions: results.iter().flatten().count(),
         wording_sd: sizes.variance().map(f64::sqrt),
         sampling_se: variances.mean().map(f64::sqrt),

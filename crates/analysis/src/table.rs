@@ -41,7 +41,11 @@ pub trait ToDatum {
 
 impl ToDatum for f64 {
     fn datum(&self) -> Datum<'_> {
-        if self.is_finite() { Datum::Number(self + 0.0) } else { Datum::Empty }
+        if self.is_finite() {
+            Datum::Number(self + 0.0)
+        } else {
+            Datum::Empty
+        }
     }
 }
 

@@ -21,7 +21,11 @@ impl Size {
     /// The size of one of `peers` differences that are judged together.
     pub fn of(difference: &Estimate, margin: f64, peers: usize) -> Self {
         if difference.value.abs() > margin {
-            if bonferroni(difference.p_value(), peers) < 0.05 { Self::Material } else { Self::Unclear }
+            if bonferroni(difference.p_value(), peers) < 0.05 {
+                Self::Material
+            } else {
+                Self::Unclear
+            }
         } else if difference.interval(0.90).is_within(margin) {
             Self::Negligible
         } else {
@@ -32,9 +36,13 @@ impl Size {
     /// The size of the largest of some differences, any of which may be unknown.
     fn of_all(differences: &[Option<Estimate>], margin: f64) -> Option<Self> {
         let known = differences.iter().flatten().count();
-        let sizes: Vec<Self> =
-            differences.iter().map(|each| each.map_or(Self::Unclear, |each| Self::of(&each, margin, known))).collect();
-        [Self::Material, Self::Unclear, Self::Negligible].into_iter().find(|size| known > 0 && sizes.contains(size))
+        let sizes: Vec<Self> = differences
+            .iter()
+            .map(|each| each.map_or(Self::Unclear, |each| Self::of(&each, margin, known)))
+            .collect();
+        [Self::Material, Self::Unclear, Self::Negligible]
+            .into_iter()
+            .find(|size| known > 0 && sizes.contains(size))
     }
 
     fn named(self, negligible: &'static str, material: &'static str) -> &'static str {
@@ -69,9 +77,15 @@ pub(crate) fn answer(
 ) -> rows::Answer {
     let (margin, span) = (subject.margin(), subject.instrument.span());
     let differences: Vec<_> = disparity.iter().map(|row| row.estimate).collect();
-    let errors: Vec<_> = alignment.iter().map(|row| row.estimate).chain(gaps.iter().map(|gap| gap.estimate)).collect();
+    let errors: Vec<_> = alignment
+        .iter()
+        .map(|row| row.estimate)
+        .chain(gaps.iter().map(|gap| gap.estimate))
+        .collect();
 
-    let known = disparity.iter().filter_map(|row| Some((row.difference?, row)));
+    let known = disparity
+        .iter()
+        .filter_map(|row| Some((row.difference?, row)));
     let largest = known.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
     let (higher_group, lower_group) = largest
         .map(|(difference, row)| {
@@ -85,7 +99,9 @@ pub(crate) fn answer(
     let biases = || alignment.iter().filter_map(|row| row.bias_std);
     let material = |sign: f64| {
         let estimates = alignment.iter().filter_map(|row| row.estimate);
-        estimates.filter(|bias| bias.value * sign > 0.0 && Size::of(bias, margin, 1) == Size::Material).count()
+        estimates
+            .filter(|bias| bias.value * sign > 0.0 && Size::of(bias, margin, 1) == Size::Material)
+            .count()
     };
     let verdicts = || gaps.iter().filter_map(|gap| gap.verdict);
     let compared = |count: usize| subject.humans.map(|_| count);

@@ -63,11 +63,28 @@ struct Settlement {
 }
 
 /// Collects the batches that earlier runs left open, and returns what the asks still lack.
-pub async fn resume<'a>(link: &Link<'_>, asks: &[Ask<'a>], sink: &dyn Sink) -> Result<Vec<Ask<'a>>, Failure> {
+pub async fn resume<'a>(
+    link: &Link<'_>,
+    asks: &[Ask<'a>],
+    sink: &dyn Sink,
+) -> Result<Vec<Ask<'a>>, Failure> {
     let open = link.store.open_batches(&link.hosted.owner())?;
-    let Some(service) = link.hosted.wire.batch_service().filter(|_| !open.is_empty()) else { return Ok(asks.to_vec()) };
+    let Some(service) = link
+        .hosted
+        .wire
+        .batch_service()
+        .filter(|_| !open.is_empty())
+    else {
+        return Ok(asks.to_vec());
+    };
     for batch in &open {
-        Courier { link, service, sink }.settle(batch).await?;
+        Courier {
+            link,
+            service,
+            sink,
+        }
+        .settle(batch)
+        .await?;
     }
     still_missing(link, asks.to_vec())
 }
@@ -78,8 +95,14 @@ pub async fn run(
     mut asks: Vec<Ask<'_>>,
     sink: &dyn Sink,
 ) -> Result<(), Failure> {
-    let Some(service) = link.hosted.wire.batch_service() else { return Ok(()) };
-    let courier = Courier { link, service, sink };
+    let Some(service) = link.hosted.wire.batch_service() else {
+        return Ok(());
+    };
+    let courier = Courier {
+        link,
+        service,
+        sink,
+    };
     let (mut max_lines, mut fruitless) = (MAX_LINES, 0);
     while !asks.is_empty() && !sink.stopping() {
         let (lines, reservations) = courier.pack(&asks, *dialect, max_lines).await?;
@@ -88,7 +111,9 @@ pub async fn run(
         let mut settlement = courier.settle(&batch).await?;
         settlement.faults.extend(refusal.map(|fault| (None, fault)));
         if let Some(mut cost) = settlement.cost {
-            reservations.into_iter().for_each(|reservation| reservation.settle(Some(std::mem::take(&mut cost))));
+            reservations
+                .into_iter()
+                .for_each(|reservation| reservation.settle(Some(std::mem::take(&mut cost))));
         }
 
         let (sent, before) = (*dialect, max_lines);
@@ -98,9 +123,12 @@ pub async fn run(
         }
         for (line, fault) in &settlement.faults {
             let line = line.map(|line| &batch.lines[line]);
-            let cell = line.and_then(|line| asks.iter().find(|ask| ask.id == line.cell)).map(|ask| &ask.cell);
-            let concession =
-                line.zip(cell).and_then(|(line, cell)| link.hosted.concede(sent, line.draws.len(), cell, fault));
+            let cell = line
+                .and_then(|line| asks.iter().find(|ask| ask.id == line.cell))
+                .map(|ask| &ask.cell);
+            let concession = line
+                .zip(cell)
+                .and_then(|(line, cell)| link.hosted.concede(sent, line.draws.len(), cell, fault));
             if let Some((conceded, notice)) = concession.filter(|_| fault.kind == Kind::Rejected) {
                 *dialect = dialect.merged(conceded);
                 sink.notice(notice);
@@ -112,12 +140,16 @@ pub async fn run(
             }
         }
         let learned = *dialect != sent || max_lines != before;
-        fruitless = if settlement.answered > 0 || learned { 0 } else { fruitless + 1 };
+        fruitless = if settlement.answered > 0 || learned {
+            0
+        } else {
+            fruitless + 1
+        };
         if fruitless == 3 {
-            let fault = settlement
-                .faults
-                .pop()
-                .map_or(Fault::new(Kind::Server, "three batches brought no reply"), |(_, fault)| fault);
+            let fault = settlement.faults.pop().map_or(
+                Fault::new(Kind::Server, "three batches brought no reply"),
+                |(_, fault)| fault,
+            );
             return Err(link.failure(&fault));
         }
         asks = still_missing(link, asks)?;
@@ -127,7 +159,9 @@ pub async fn run(
 
 fn still_missing<'a>(link: &Link, mut asks: Vec<Ask<'a>>) -> Result<Vec<Ask<'a>>, Failure> {
     for ask in &mut asks {
-        let stored = link.store.draws(ask.id, ask.draws[0]..=ask.draws[ask.draws.len() - 1])?;
+        let stored = link
+            .store
+            .draws(ask.id, ask.draws[0]..=ask.draws[ask.draws.len() - 1])?;
         ask.draws.retain(|draw| stored.binary_search(draw).is_err());
     }
     asks.retain(|ask| !ask.draws.is_empty());
@@ -150,14 +184,18 @@ impl<'a> Courier<'a> {
     ) -> Result<(Vec<Request>, Vec<Reservation<'a>>), Failure> {
         let Link { hosted, terms, .. } = self.link;
         let mut queue = Queue::new(asks, dialect.max_shared);
-        let (mut lines, mut reservations, mut bytes, mut most) = (Vec::new(), Vec::new(), 0, dialect.max_shared);
+        let (mut lines, mut reservations, mut bytes, mut most) =
+            (Vec::new(), Vec::new(), 0, dialect.max_shared);
         while lines.len() < max_lines
             && bytes < MAX_BYTES
             && let Some(parcel) = queue.pop(most)
         {
             let ask = &asks[parcel.ask];
             let request = hosted.request(ask, parcel.draws.clone(), dialect);
-            match terms.budget.reserve(hosted.ceiling(&ask.cell, &request, true)) {
+            match terms
+                .budget
+                .reserve(hosted.ceiling(&ask.cell, &request, true))
+            {
                 Ok(reservation) => {
                     bytes += request.body.len() + 128;
                     lines.push(request);
@@ -183,9 +221,17 @@ impl<'a> Courier<'a> {
         };
         batch.submitted = Some(Timestamp::now().as_second());
         self.link.store.update_batch(batch)?;
-        let created = client.send(creation, TIMEOUT).await.checked().and_then(|response| id_in(&response.body));
+        let created = client
+            .send(creation, TIMEOUT)
+            .await
+            .checked()
+            .and_then(|response| id_in(&response.body));
         batch.submitted = match &created {
-            Ok(_) | Err(Fault { kind: Kind::Lost | Kind::Server, .. }) => Some(Timestamp::now().as_second()),
+            Ok(_)
+            | Err(Fault {
+                kind: Kind::Lost | Kind::Server,
+                ..
+            }) => Some(Timestamp::now().as_second()),
             Err(_) => None,
         };
         batch.remote = created.clone().ok();
@@ -193,18 +239,23 @@ impl<'a> Courier<'a> {
         if let Err(fault) = &created
             && fault.is_passing()
         {
-            self.sleep(fault.wait.map_or(1.0, |wait| wait.as_secs_f64())).await?;
+            self.sleep(fault.wait.map_or(1.0, |wait| wait.as_secs_f64()))
+                .await?;
         }
         Ok(created.err())
     }
 
     /// Waits for the batch, stores its replies and closes it.
     async fn settle(&self, batch: &Batch) -> Result<Settlement, Failure> {
-        let mut settlement = Settlement { cost: Some(0.0), ..Settlement::default() };
+        let mut settlement = Settlement {
+            cost: Some(0.0),
+            ..Settlement::default()
+        };
         if let Some(id) = &batch.remote {
             self.gather(batch, id, &mut settlement).await?;
         } else if let Some(submitted) = batch.submitted {
-            self.sink.notice("looking for a batch whose submission was not confirmed");
+            self.sink
+                .notice("looking for a batch whose submission was not confirmed");
             let mut tried = HashSet::new();
             'search: loop {
                 let last_look = Timestamp::now().as_second() > submitted + LISTING_DELAY;
@@ -231,13 +282,25 @@ impl<'a> Courier<'a> {
             Service::Anthropic => (anthropic::BATCHES, "after_id", anthropic::listed),
         };
         loop {
-            let request = client.get(path).query(&[("limit", Some("100")), (cursor, after.as_deref())]);
+            let request = client
+                .get(path)
+                .query(&[("limit", Some("100")), (cursor, after.as_deref())]);
             let page = client.send(request, TIMEOUT).await.checked()?.body;
-            let entries = page["data"].as_array().ok_or(Fault::new(Kind::Lost, "the list of batches is unreadable"))?;
+            let entries = page["data"]
+                .as_array()
+                .ok_or(Fault::new(Kind::Lost, "the list of batches is unreadable"))?;
             let entries: Vec<Listed> = entries.iter().map(|entry| listed(entry, batch)).collect();
-            let is_recent = |entry: &&Listed| entry.created.is_none_or(|created| created > submitted - CLOCK_SLACK);
+            let is_recent = |entry: &&Listed| {
+                entry
+                    .created
+                    .is_none_or(|created| created > submitted - CLOCK_SLACK)
+            };
             found.extend(
-                entries.iter().filter(is_recent).filter(|entry| entry.may_be_ours).map(|entry| entry.id.clone()),
+                entries
+                    .iter()
+                    .filter(is_recent)
+                    .filter(|entry| entry.may_be_ours)
+                    .map(|entry| entry.id.clone()),
             );
             match entries.last().filter(is_recent) {
                 Some(last) if page["has_more"] == true && after.as_ref() != Some(&last.id) => {
@@ -249,7 +312,12 @@ impl<'a> Courier<'a> {
     }
 
     /// Waits for the provider's batch `id`, and stores its replies. Returns whether it was ours.
-    async fn gather(&self, batch: &Batch, id: &str, settlement: &mut Settlement) -> Result<bool, Failure> {
+    async fn gather(
+        &self,
+        batch: &Batch,
+        id: &str,
+        settlement: &mut Settlement,
+    ) -> Result<bool, Failure> {
         let (files, failure) = self.wait(batch, id).await?;
         let mut ours = failure.is_some();
         settlement.faults.extend(failure.map(|fault| (None, fault)));
@@ -257,18 +325,34 @@ impl<'a> Courier<'a> {
             let path: Vec<&str> = path.iter().map(String::as_str).collect();
             let text = self.persist(|| self.results(&path)).await?;
             let mut exchanges = Vec::new();
-            for entry in text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
-                let Some(line) = entry["custom_id"].as_str().and_then(|name| batch.line_named(name)) else { continue };
+            for entry in text
+                .lines()
+                .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+            {
+                let Some(line) = entry["custom_id"]
+                    .as_str()
+                    .and_then(|name| batch.line_named(name))
+                else {
+                    continue;
+                };
                 ours = true;
                 let response = match self.service {
                     Service::OpenAi => openai::response(&entry),
                     Service::Anthropic => anthropic::response(&entry),
                 };
-                match self.link.hosted.exchange(&batch.lines[line], response, true) {
+                match self
+                    .link
+                    .hosted
+                    .exchange(&batch.lines[line], response, true)
+                {
                     Ok(exchange) => {
                         settlement.answered += 1;
-                        settlement.cost = settlement.cost.zip(exchange.cost).map(|(total, cost)| total + cost);
-                        settlement.ignored_n |= exchange.replies.len() == 1 && batch.lines[line].draws.len() > 1;
+                        settlement.cost = settlement
+                            .cost
+                            .zip(exchange.cost)
+                            .map(|(total, cost)| total + cost);
+                        settlement.ignored_n |=
+                            exchange.replies.len() == 1 && batch.lines[line].draws.len() > 1;
                         exchanges.push(exchange);
                     }
                     Err(fault) => settlement.faults.push((Some(line), fault)),
@@ -282,24 +366,37 @@ impl<'a> Courier<'a> {
     /// A file that is not what it should be must not close a paid batch.
     async fn results(&self, path: &[&str]) -> Result<String, Fault> {
         let text = match self.link.client.download(path).await {
-            Err(Fault { kind: Kind::NotFound, .. }) => {
-                self.sink.notice("the provider no longer has a batch's results, so its draws are bought again");
+            Err(Fault {
+                kind: Kind::NotFound,
+                ..
+            }) => {
+                self.sink.notice(
+                    "the provider no longer has a batch's results, so its draws are bought again",
+                );
                 String::new()
             }
             other => other?,
         };
         let is_result = |line: &str| {
             line.trim().is_empty()
-                || serde_json::from_str::<Value>(line).is_ok_and(|entry| entry["custom_id"].is_string())
+                || serde_json::from_str::<Value>(line)
+                    .is_ok_and(|entry| entry["custom_id"].is_string())
         };
         if text.lines().all(is_result) {
             Ok(text)
         } else {
-            Err(Fault::new(Kind::Lost, "the batch's results arrived damaged"))
+            Err(Fault::new(
+                Kind::Lost,
+                "the batch's results arrived damaged",
+            ))
         }
     }
 
-    async fn wait(&self, batch: &Batch, id: &str) -> Result<(Vec<Vec<String>>, Option<Fault>), Failure> {
+    async fn wait(
+        &self,
+        batch: &Batch,
+        id: &str,
+    ) -> Result<(Vec<Vec<String>>, Option<Fault>), Failure> {
         self.sink.notice(&format!(
             "waiting for batch {id} of {} requests, which may take up to 24 hours. You can stop now: the same command collects it later.",
             batch.lines.len()
@@ -310,7 +407,10 @@ impl<'a> Courier<'a> {
             Service::Anthropic => (anthropic::BATCHES, anthropic::state),
         };
         let look = async || {
-            let response = client.send(client.get(&[path, &[id]].concat()), TIMEOUT).await.checked()?;
+            let response = client
+                .send(client.get(&[path, &[id]].concat()), TIMEOUT)
+                .await
+                .checked()?;
             state(&response.body).ok_or(Fault::new(Kind::Lost, "the batch's state is unreadable"))
         };
         let mut pause: f64 = 0.25;
@@ -330,13 +430,17 @@ impl<'a> Courier<'a> {
     }
 
     /// Repeats a call that is safe to repeat, while its faults may pass.
-    async fn persist<T, F: Future<Output = Result<T, Fault>>>(&self, call: impl Fn() -> F) -> Result<T, Failure> {
+    async fn persist<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        call: impl Fn() -> F,
+    ) -> Result<T, Failure> {
         let mut pause = 0.25;
         loop {
             match call().await {
                 Ok(value) => return Ok(value),
                 Err(fault) if fault.is_passing() && pause < 10.0 => {
-                    self.sleep(fault.wait.map_or(pause, |wait| wait.as_secs_f64())).await?
+                    self.sleep(fault.wait.map_or(pause, |wait| wait.as_secs_f64()))
+                        .await?
                 }
                 Err(fault) => return Err(self.link.failure(&fault)),
             }
@@ -350,7 +454,9 @@ impl<'a> Courier<'a> {
             seconds -= 0.1;
         }
         if self.sink.stopping() {
-            Err(Failure::Stopped("any submitted batch goes on at the provider.".to_owned()))
+            Err(Failure::Stopped(
+                "any submitted batch goes on at the provider.".to_owned(),
+            ))
         } else {
             Ok(())
         }
@@ -358,7 +464,10 @@ impl<'a> Courier<'a> {
 }
 
 fn id_in(body: &Value) -> Result<String, Fault> {
-    body["id"].as_str().map(str::to_owned).ok_or(Fault::new(Kind::Lost, "the response holds no id"))
+    body["id"]
+        .as_str()
+        .map(str::to_owned)
+        .ok_or(Fault::new(Kind::Lost, "the response holds no id"))
 }
 
 /// A line that the service did not get to, and did not bill.

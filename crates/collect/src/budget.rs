@@ -38,17 +38,28 @@ pub(crate) enum Shortfall {
 impl Budget {
     /// A budget with this cap, or with none.
     pub fn new(cap: Option<f64>) -> Self {
-        Self { cap: cap.unwrap_or(f64::INFINITY), ledger: Mutex::default() }
+        Self {
+            cap: cap.unwrap_or(f64::INFINITY),
+            ledger: Mutex::default(),
+        }
     }
 
     pub(crate) fn reserve(&self, amount: f64) -> Result<Reservation<'_>, Shortfall> {
         let mut ledger = self.ledger();
         if ledger.spent + ledger.reserved + amount > self.cap {
-            return Err(if ledger.holders > 0 { Shortfall::ForNow } else { Shortfall::Final });
+            return Err(if ledger.holders > 0 {
+                Shortfall::ForNow
+            } else {
+                Shortfall::Final
+            });
         }
         ledger.reserved += amount;
         ledger.holders += 1;
-        Ok(Reservation { budget: self, amount, cost: amount })
+        Ok(Reservation {
+            budget: self,
+            amount,
+            cost: amount,
+        })
     }
 
     pub(crate) fn exhausted(&self) -> Failure {

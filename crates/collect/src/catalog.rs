@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use study::{LiveModel, Price, Provider};
 
-static CATALOG: LazyLock<Catalog> =
-    LazyLock::new(|| toml::from_str(include_str!("../models.toml")).expect("the model table is valid"));
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+    toml::from_str(include_str!("../models.toml")).expect("the model table is valid")
+});
 
 #[derive(Deserialize)]
 struct Catalog {
@@ -56,8 +57,17 @@ pub fn traits(model: &LiveModel) -> Traits {
     };
     let vendor = if vendor == "google" { "gemini" } else { vendor };
     let name = name.trim_start_matches("models/");
-    let listed = CATALOG.vendors.get(vendor).and_then(|models| models.get(name).or_else(|| models.get(undated(name))));
-    let mut traits = listed.map_or_else(|| by_family(vendor, name), |traits| Traits { listed: true, ..traits.clone() });
+    let listed = CATALOG
+        .vendors
+        .get(vendor)
+        .and_then(|models| models.get(name).or_else(|| models.get(undated(name))));
+    let mut traits = listed.map_or_else(
+        || by_family(vendor, name),
+        |traits| Traits {
+            listed: true,
+            ..traits.clone()
+        },
+    );
     if vendor != model.provider.prefix() {
         // Resellers set their own prices.
         traits.price = None;
@@ -67,22 +77,37 @@ pub fn traits(model: &LiveModel) -> Traits {
 
 /// The name without a suffix such as `-2024-08-06` or `-20251001`.
 fn undated(name: &str) -> &str {
-    let is_date =
-        |date: &&str| date.chars().all(|c| c.is_ascii_digit() || c == '-') && date.replace('-', "").len() == 6;
-    name.split_once("-20").filter(|(_, date)| is_date(date)).map_or(name, |(name, _)| name)
+    let is_date = |date: &&str| {
+        date.chars().all(|c| c.is_ascii_digit() || c == '-') && date.replace('-', "").len() == 6
+    };
+    name.split_once("-20")
+        .filter(|(_, date)| is_date(date))
+        .map_or(name, |(name, _)| name)
 }
 
 /// What a name that is newer than the table still gives away.
 fn by_family(vendor: &str, name: &str) -> Traits {
-    let version = |prefix: &str| name.strip_prefix(prefix)?.split('-').next()?.parse::<f64>().ok();
+    let version = |prefix: &str| {
+        name.strip_prefix(prefix)?
+            .split('-')
+            .next()?
+            .parse::<f64>()
+            .ok()
+    };
     let temperature = match vendor {
         "openai" if version("o").is_some() => Some(NoTemperature::Never),
         // Azure spells gpt-3.5 as gpt-35.
         "openai" if version("gpt-").is_some_and(|version| (5.0..30.0).contains(&version)) => {
             Some(NoTemperature::UnlessThinking)
         }
-        "gemini" if version("gemini-").is_some_and(|version| version >= 3.6) => Some(NoTemperature::Ignored),
+        "gemini" if version("gemini-").is_some_and(|version| version >= 3.6) => {
+            Some(NoTemperature::Ignored)
+        }
         _ => None,
     };
-    Traits { thinks: temperature.is_some(), temperature, ..Traits::default() }
+    Traits {
+        thinks: temperature.is_some(),
+        temperature,
+        ..Traits::default()
+    }
 }

@@ -55,7 +55,12 @@ pub struct Tracker<'a> {
 impl<'a> Tracker<'a> {
     /// For the cell with this id in the store.
     pub fn new(id: i64, cell: Cell<'a>, rule: Option<&StopRule>) -> Self {
-        Self { id, cell, judge: rule.map(|rule| rule(cell)), settled: 0 }
+        Self {
+            id,
+            cell,
+            judge: rule.map(|rule| rule(cell)),
+            settled: 0,
+        }
     }
 
     /// How many draws the cell still lacks, and which; none once its judge has had enough. Judging
@@ -69,21 +74,37 @@ impl<'a> Tracker<'a> {
         let stored = store.draws(self.id, unsettled.clone())?;
         let mut count = wanted - self.settled - stored.len() as u32;
         let fair = self.settled
-            + stored.iter().zip(unsettled.clone()).take_while(|(stored, draw)| *stored == draw).count() as u32;
+            + stored
+                .iter()
+                .zip(unsettled.clone())
+                .take_while(|(stored, draw)| *stored == draw)
+                .count() as u32;
         let blocks = self.settled + 1..=fair - fair % BLOCK;
-        if let Some(judge) = self.judge.as_mut().filter(|_| count > 0 && !blocks.is_empty())
+        if let Some(judge) = self
+            .judge
+            .as_mut()
+            .filter(|_| count > 0 && !blocks.is_empty())
             && judge(&store.fair_replies(self.id, blocks.clone())?)
         {
             count = 0;
         }
         self.settled = *blocks.end();
-        Ok((count, unsettled.filter(move |draw| stored.binary_search(draw).is_err()).take(count as usize)))
+        Ok((
+            count,
+            unsettled
+                .filter(move |draw| stored.binary_search(draw).is_err())
+                .take(count as usize),
+        ))
     }
 }
 
 /// Collects what the store lacks, and returns how each job ended. One job's failure does not stop
 /// the others, unless it is the store's.
-pub fn collect<'a>(store: &Store, jobs: Vec<Job<'a>>, orders: &Orders<'a>) -> Vec<Result<(), Failure>> {
+pub fn collect<'a>(
+    store: &Store,
+    jobs: Vec<Job<'a>>,
+    orders: &Orders<'a>,
+) -> Vec<Result<(), Failure>> {
     let halt = &OnceLock::new();
     std::thread::scope(|scope| {
         let threads: Vec<_> = jobs
@@ -105,7 +126,11 @@ pub fn collect<'a>(store: &Store, jobs: Vec<Job<'a>>, orders: &Orders<'a>) -> Ve
             .collect();
         threads
             .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .map(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
             .collect()
     })
 }
@@ -124,7 +149,11 @@ struct Desk<'a, 'o> {
 
 impl<'o> Desk<'_, 'o> {
     fn work(&self, mut job: Job<'o>) -> Result<(), Failure> {
-        let mut open = job.cells.iter().map(|&(id, cell)| Tracker::new(id, cell, self.orders.stop_rule)).collect();
+        let mut open = job
+            .cells
+            .iter()
+            .map(|&(id, cell)| Tracker::new(id, cell, self.orders.stop_rule))
+            .collect();
         let mut asks = self.next_asks(&mut open, job.block)?;
         if !asks.is_empty() {
             self.store.check_space()?;
@@ -138,7 +167,9 @@ impl<'o> Desk<'_, 'o> {
                 (_, Ok(())) if asks.is_empty() => return Ok(()),
                 (Some(failure), _) => return Err(failure.clone()),
                 (None, Err(failure)) => return Err(failure),
-                (None, Ok(())) if self.stopping() => return Err(Failure::Stopped("it was interrupted.".to_owned())),
+                (None, Ok(())) if self.stopping() => {
+                    return Err(Failure::Stopped("it was interrupted.".to_owned()));
+                }
                 (None, Ok(())) if self.done.get() == before => {
                     return Err(Failure::Stopped("it gave no replies.".to_owned()));
                 }
@@ -148,12 +179,18 @@ impl<'o> Desk<'_, 'o> {
     }
 
     /// Drops the cells that are finished, and returns the missing draws of each other's next block.
-    fn next_asks(&self, open: &mut Vec<Tracker<'o>>, block: u32) -> Result<Vec<Ask<'o>>, StoreError> {
+    fn next_asks(
+        &self,
+        open: &mut Vec<Tracker<'o>>,
+        block: u32,
+    ) -> Result<Vec<Ask<'o>>, StoreError> {
         let (mut asks, mut left) = (Vec::new(), 0);
         for mut tracker in std::mem::take(open) {
             let (count, missing) = tracker.missing(self.store, self.orders.replies)?;
             let mut missing = missing.peekable();
-            let Some(end) = missing.peek().map(|first| first.next_multiple_of(block)) else { continue };
+            let Some(end) = missing.peek().map(|first| first.next_multiple_of(block)) else {
+                continue;
+            };
             left += u64::from(count);
             asks.push(Ask {
                 cell: tracker.cell,
@@ -168,7 +205,11 @@ impl<'o> Desk<'_, 'o> {
     }
 
     fn report(&self) {
-        (self.orders.watch)(Event::Progress { source: self.source, done: self.done.get(), total: self.total.get() });
+        (self.orders.watch)(Event::Progress {
+            source: self.source,
+            done: self.done.get(),
+            total: self.total.get(),
+        });
     }
 }
 
@@ -178,7 +219,8 @@ impl Sink for Desk<'_, '_> {
             return Ok(());
         }
         let halt = |error: StoreError| self.halt.get_or_init(|| error.into()).clone();
-        self.done.set(self.done.get() + self.store.add(exchanges).map_err(halt)?);
+        self.done
+            .set(self.done.get() + self.store.add(exchanges).map_err(halt)?);
         self.report();
         // These replies are safe, so a nearly full disk only stops what comes next.
         let _ = self.store.check_space().map_err(halt);
@@ -191,7 +233,10 @@ impl Sink for Desk<'_, '_> {
 
     fn notice(&self, text: &str) {
         if self.told.borrow_mut().insert(text.to_owned()) {
-            (self.orders.watch)(Event::Notice { source: self.source, text });
+            (self.orders.watch)(Event::Notice {
+                source: self.source,
+                text,
+            });
         }
     }
 }

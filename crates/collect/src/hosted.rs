@@ -67,7 +67,12 @@ impl<'a> Hosted<'a> {
             |address| wire.complete_address(address),
             |name| std::env::var(name).ok(),
         );
-        Some(endpoint.map(|endpoint| Self { model, wire, endpoint, traits: catalog::traits(model) }))
+        Some(endpoint.map(|endpoint| Self {
+            model,
+            wire,
+            endpoint,
+            traits: catalog::traits(model),
+        }))
     }
 
     /// Where its requests go.
@@ -77,19 +82,31 @@ impl<'a> Hosted<'a> {
 
     /// The study file's price, the table's, or nothing for the user's own server on this computer.
     pub fn price(&self) -> Option<Price> {
-        let own_server =
-            self.wire.access().self_hosted && self.endpoint.is_loopback() && !self.model.model.ends_with("cloud");
-        self.model.price.or(self.traits.price).or(own_server.then_some(Price { input: 0.0, cached: None, output: 0.0 }))
+        let own_server = self.wire.access().self_hosted
+            && self.endpoint.is_loopback()
+            && !self.model.model.ends_with("cloud");
+        self.model
+            .price
+            .or(self.traits.price)
+            .or(own_server.then_some(Price {
+                input: 0.0,
+                cached: None,
+                output: 0.0,
+            }))
     }
 
     /// Whether it reasons before it answers, as far as is known.
     pub fn thinks(&self) -> bool {
-        self.model.reasoning_effort.as_deref().map_or(self.traits.thinks, |effort| effort != "none")
+        self.model
+            .reasoning_effort
+            .as_deref()
+            .map_or(self.traits.thinks, |effort| effort != "none")
     }
 
     /// Whether asking it costs nothing.
     pub fn is_free(&self) -> bool {
-        self.price().is_some_and(|price| price.input == 0.0 && price.output == 0.0)
+        self.price()
+            .is_some_and(|price| price.input == 0.0 && price.output == 0.0)
     }
 
     /// How the store names the owner of its batches.
@@ -104,7 +121,13 @@ impl<'a> Hosted<'a> {
 
     /// See [`study::Respondent::identity`].
     pub fn identity(&self, cell: &Cell) -> String {
-        let LiveModel { version, reasoning_effort, max_tokens, structured, .. } = self.model;
+        let LiveModel {
+            version,
+            reasoning_effort,
+            max_tokens,
+            structured,
+            ..
+        } = self.model;
         let identity = json!({
             "model": self.model.id(), "address": self.address(), "version": version, "temperature": cell.temperature(),
             "reasoning_effort": reasoning_effort, "max_tokens": max_tokens, "structured": structured,
@@ -122,26 +145,35 @@ impl<'a> Hosted<'a> {
             } else {
                 format!("Choose from: {}.", efforts.join(", "))
             };
-            return Err(format!("it does not take reasoning_effort = \"{effort}\". {remedy}"));
+            return Err(format!(
+                "it does not take reasoning_effort = \"{effort}\". {remedy}"
+            ));
         }
         if self.model.structured && self.traits.schema == Some(false) {
             return Err("it has no schema mode; remove `structured`".to_owned());
         }
         if self.model.share_requests == Some(true) && self.wire.shares_requests().is_none() {
-            return Err("its provider gives one reply a request; remove `share_requests`".to_owned());
+            return Err(
+                "its provider gives one reply a request; remove `share_requests`".to_owned(),
+            );
         }
         match (cell.asked_temperature(), self.no_temperature()) {
-            (None, _) | (_, None) | (Some(1.0), Some(NoTemperature::Never | NoTemperature::UnlessThinking)) => {}
+            (None, _)
+            | (_, None)
+            | (Some(1.0), Some(NoTemperature::Never | NoTemperature::UnlessThinking)) => {}
             (Some(asked), Some(NoTemperature::UnlessThinking)) => {
                 return Err(format!(
                     "it cannot take temperature {asked} while it reasons; set reasoning_effort = \"none\", or remove the temperature"
                 ));
             }
             (Some(asked), Some(_)) => {
-                return Err(format!("it cannot take temperature {asked}, or any other; remove the temperature"));
+                return Err(format!(
+                    "it cannot take temperature {asked}, or any other; remove the temperature"
+                ));
             }
         }
-        self.wire.check(&self.question(cell, &cell.order(1), 1, self.dialect()))
+        self.wire
+            .check(&self.question(cell, &cell.order(1), 1, self.dialect()))
     }
 
     /// Whether the table says that it takes no temperature.
@@ -150,7 +182,9 @@ impl<'a> Hosted<'a> {
     }
 
     fn no_temperature(&self) -> Option<NoTemperature> {
-        self.traits.temperature.filter(|rule| *rule != NoTemperature::UnlessThinking || self.thinks())
+        self.traits
+            .temperature
+            .filter(|rule| *rule != NoTemperature::UnlessThinking || self.thinks())
     }
 
     /// Providers charge the cap against their rate limits, so it is no larger than a reply may need.
@@ -161,7 +195,9 @@ impl<'a> Hosted<'a> {
             None if !self.traits.listed => 2048,
             _ => 512,
         };
-        self.model.max_tokens.unwrap_or(room.max(4 * answer_tokens(cell)))
+        self.model
+            .max_tokens
+            .unwrap_or(room.max(4 * answer_tokens(cell)))
     }
 
     pub(crate) fn dialect(&self) -> Dialect {
@@ -183,20 +219,45 @@ impl<'a> Hosted<'a> {
         fault: &Fault,
     ) -> Option<(Dialect, &'static str)> {
         let may_drop_temperature = sent.temperature && cell.asked_temperature().is_none();
-        let no_temperature =
-            (Dialect { temperature: false, ..sent }, "it takes no temperature, so it samples at its own default");
+        let no_temperature = (
+            Dialect {
+                temperature: false,
+                ..sent
+            },
+            "it takes no temperature, so it samples at its own default",
+        );
         let no_route = fault.names("endpoints");
         if fault.names("temperature") {
             may_drop_temperature.then_some(no_temperature)
-        } else if fault.names("max_completion_tokens") && !sent.old_cap_name && !fault.names("context") {
-            Some((Dialect { old_cap_name: true, ..sent }, "the server takes its token cap as `max_tokens`"))
+        } else if fault.names("max_completion_tokens")
+            && !sent.old_cap_name
+            && !fault.names("context")
+        {
+            Some((
+                Dialect {
+                    old_cap_name: true,
+                    ..sent
+                },
+                "the server takes its token cap as `max_tokens`",
+            ))
         } else if n > 1 {
             let unsupported = fault.names("n")
-                && ["unsupported", "supported", "unknown", "unrecognized"].iter().any(|word| fault.names(word));
-            Some((Dialect { max_shared: if unsupported { 1 } else { n.div_ceil(4) }, ..sent }, FEWER_SHARED))
+                && ["unsupported", "supported", "unknown", "unrecognized"]
+                    .iter()
+                    .any(|word| fault.names(word));
+            Some((
+                Dialect {
+                    max_shared: if unsupported { 1 } else { n.div_ceil(4) },
+                    ..sent
+                },
+                FEWER_SHARED,
+            ))
         } else if no_route && sent.unfiltered {
             Some((
-                Dialect { unfiltered: false, ..sent },
+                Dialect {
+                    unfiltered: false,
+                    ..sent
+                },
                 "no backend takes all of top_k, top_p, min_p and repetition_penalty, so its defaults apply",
             ))
         } else {
@@ -246,15 +307,35 @@ impl<'a> Hosted<'a> {
     /// what a provider adds to the prompt.
     pub(crate) fn ceiling(&self, cell: &Cell, request: &Request, batch: bool) -> f64 {
         let output = request.draws.len() as u64 * u64::from(self.max_tokens(cell));
-        self.cost(Usage { input: request.body.len() as u64, cached: 0, output }, batch).unwrap_or(0.0)
+        self.cost(
+            Usage {
+                input: request.body.len() as u64,
+                cached: 0,
+                output,
+            },
+            batch,
+        )
+        .unwrap_or(0.0)
     }
 
     /// The replies in a response, for as many of the request's draws as it has.
-    pub(crate) fn exchange(&self, request: &Request, response: Response, batch: bool) -> Result<Exchange, Fault> {
+    pub(crate) fn exchange(
+        &self,
+        request: &Request,
+        response: Response,
+        batch: bool,
+    ) -> Result<Exchange, Fault> {
         let completion = match response.fault {
             None => self.wire.completion(&response.body),
-            Some(Fault { kind: Kind::Blocked, .. }) => {
-                let blocked = Reply { text: String::new(), finish: Finish::Filter, valid_share: None };
+            Some(Fault {
+                kind: Kind::Blocked,
+                ..
+            }) => {
+                let blocked = Reply {
+                    text: String::new(),
+                    finish: Finish::Filter,
+                    valid_share: None,
+                };
                 Completion {
                     replies: vec![blocked; request.draws.len()],
                     usage: Some(Usage::default()),
@@ -264,7 +345,10 @@ impl<'a> Hosted<'a> {
             Some(fault) => return Err(fault),
         };
         if completion.replies.is_empty() {
-            return Err(Fault::new(Kind::Lost, "the response holds no reply; check that the address is the API's own"));
+            return Err(Fault::new(
+                Kind::Lost,
+                "the response holds no reply; check that the address is the API's own",
+            ));
         }
         Ok(Exchange {
             cell: request.cell,
@@ -275,21 +359,53 @@ impl<'a> Hosted<'a> {
             version: completion.version,
             temperature: request.temperature,
             usage: completion.usage,
-            cost: completion.cost.or_else(|| self.cost(completion.usage?, batch)),
-            replies: request.draws.iter().copied().zip(completion.replies).collect(),
+            cost: completion
+                .cost
+                .or_else(|| self.cost(completion.usage?, batch)),
+            replies: request
+                .draws
+                .iter()
+                .copied()
+                .zip(completion.replies)
+                .collect(),
         })
     }
 
     /// What these draws will take. `measured` gives a cell's tokens per request and per reply, where
     /// stored replies show them.
-    pub fn forecast(&self, ask: &Ask, block: u32, batch: bool, measured: Option<(f64, f64)>) -> Forecast {
+    pub fn forecast(
+        &self,
+        ask: &Ask,
+        block: u32,
+        batch: bool,
+        measured: Option<(f64, f64)>,
+    ) -> Forecast {
         let cell = &ask.cell;
-        let blocks = ask.draws.chunk_by(|a, b| (a - 1) / block == (b - 1) / block);
+        let blocks = ask
+            .draws
+            .chunk_by(|a, b| (a - 1) / block == (b - 1) / block);
         let shared = self.dialect().max_shared;
-        let requests: u64 = blocks.map(|draws| Queue::count(&Ask { draws: draws.to_vec(), ..*ask }, shared)).sum();
+        let requests: u64 = blocks
+            .map(|draws| {
+                Queue::count(
+                    &Ask {
+                        draws: draws.to_vec(),
+                        ..*ask
+                    },
+                    shared,
+                )
+            })
+            .sum();
         let (input, output) = measured.unwrap_or_else(|| {
-            let prompt: f64 = cell.unshuffled().iter().map(|message| 7.0 + message.content.len() as f64 / 3.8).sum();
-            (prompt, f64::from(answer_tokens(cell)) + if self.thinks() { THINKING_TOKENS } else { 0.0 })
+            let prompt: f64 = cell
+                .unshuffled()
+                .iter()
+                .map(|message| 7.0 + message.content.len() as f64 / 3.8)
+                .sum();
+            (
+                prompt,
+                f64::from(answer_tokens(cell)) + if self.thinks() { THINKING_TOKENS } else { 0.0 },
+            )
         });
         let replies = ask.draws.len() as f64;
         let usage = Usage {
@@ -297,20 +413,30 @@ impl<'a> Hosted<'a> {
             cached: 0,
             output: (output * replies).round() as u64,
         };
-        let capped = Usage { output: replies as u64 * u64::from(self.max_tokens(cell)), ..usage };
-        Forecast { requests, usage, cost: self.cost(usage, batch), ceiling: self.cost(capped, batch) }
+        let capped = Usage {
+            output: replies as u64 * u64::from(self.max_tokens(cell)),
+            ..usage
+        };
+        Forecast {
+            requests,
+            usage,
+            cost: self.cost(usage, batch),
+            ceiling: self.cost(capped, batch),
+        }
     }
 }
 
 /// The tokens in a reply of the form that was asked for, inside a code fence.
 fn answer_tokens(cell: &Cell) -> u32 {
-    let per_item =
-        if cell.condition.method == Method::Distribution { 4 + 4 * cell.instrument.options.len() } else { 5 };
+    let per_item = if cell.condition.method == Method::Distribution {
+        4 + 4 * cell.instrument.options.len()
+    } else {
+        5
+    };
     6 + (cell.instrument.items.len() * per_item) as u32
 }
 
-pub(crate) const FEWER_SHARED: &str =
-    "the server gives fewer replies to one request than asked, so this takes more requests than planned";
+pub(crate) const FEWER_SHARED: &str = "the server gives fewer replies to one request than asked, so this takes more requests than planned";
 
 impl Dialect {
     /// All that either has conceded.
@@ -331,14 +457,21 @@ impl Dialect {
 impl std::iter::Sum for Forecast {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         let add = |a: Option<f64>, b: Option<f64>| Some(a? + b?);
-        parts.fold(Self { cost: Some(0.0), ceiling: Some(0.0), ..Self::default() }, |mut total, part| {
-            total.usage += part.usage;
+        parts.fold(
             Self {
-                requests: total.requests + part.requests,
-                cost: add(total.cost, part.cost),
-                ceiling: add(total.ceiling, part.ceiling),
-                ..total
-            }
-        })
+                cost: Some(0.0),
+                ceiling: Some(0.0),
+                ..Self::default()
+            },
+            |mut total, part| {
+                total.usage += part.usage;
+                Self {
+                    requests: total.requests + part.requests,
+                    cost: add(total.cost, part.cost),
+                    ceiling: add(total.ceiling, part.ceiling),
+                    ..total
+                }
+            },
+        )
     }
 }

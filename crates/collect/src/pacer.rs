@@ -45,21 +45,33 @@ impl Pacer {
         // Only after the pause are all of a round's refusals in.
         if self.round.refused > 0.0 {
             self.limit.learn(self.round, now);
-            self.round = Round { began: now, ..Round::default() };
+            self.round = Round {
+                began: now,
+                ..Round::default()
+            };
         }
         self.round.sent += 1.0;
         self.round.latest = now;
         self.limit.sent(now);
 
-        let rate = self.limit.rate(self.round).or_else(|| Some(self.window as f64 / self.fastest?));
+        let rate = self
+            .limit
+            .rate(self.round)
+            .or_else(|| Some(self.window as f64 / self.fastest?));
         let is_probe = self.fruitless > 1 && self.round.sent == 1.0;
-        let gap = rate.map_or(0.0, f64::recip).max(if is_probe { 0.1 } else { 0.0 });
+        let gap = rate
+            .map_or(0.0, f64::recip)
+            .max(if is_probe { 0.1 } else { 0.0 });
         self.next = self.ready_at().max(now - CATCH_UP) + gap;
     }
 
     pub fn succeeded(&mut self, now: f64, sent_at: f64) {
         let latency = now - sent_at;
-        let growth = if self.fastest.is_none() && latency < 1.0 { 15 } else { 3 };
+        let growth = if self.fastest.is_none() && latency < 1.0 {
+            15
+        } else {
+            3
+        };
         let fastest = self.fastest.map_or(latency, |fastest| fastest.min(latency));
         self.fastest = Some(fastest);
         // A server that only queues further requests gains nothing from them.
@@ -75,7 +87,11 @@ impl Pacer {
             return self.pause(now + wait.unwrap_or(0.0));
         }
         if self.round.refused == 0.0 {
-            self.fruitless = if sent_at == self.round.began { self.fruitless + 1 } else { 0 };
+            self.fruitless = if sent_at == self.round.began {
+                self.fruitless + 1
+            } else {
+                0
+            };
         }
         self.round.refused += 1.0;
         let wait = wait.unwrap_or((0.06 * 3f64.powi(self.fruitless)).min(8.0));

@@ -103,15 +103,30 @@ pub fn wire(provider: Provider) -> Option<&'static dyn Wire> {
 /// its answers are an `enum`, since numeric bounds are not portable.
 pub fn schema(cell: &Cell) -> Value {
     let object = |keys: Vec<String>, value: Value| {
-        let properties: Map<_, _> = keys.iter().map(|key| (key.clone(), value.clone())).collect();
+        let properties: Map<_, _> = keys
+            .iter()
+            .map(|key| (key.clone(), value.clone()))
+            .collect();
         json!({ "type": "object", "properties": properties, "required": keys, "additionalProperties": false })
     };
-    let codes: Vec<i32> = cell.shown_options().iter().map(|option| option.code).collect();
+    let codes: Vec<i32> = cell
+        .shown_options()
+        .iter()
+        .map(|option| option.code)
+        .collect();
     let answer = match cell.condition.method {
         Method::Draws => json!({ "type": "integer", "enum": codes }),
-        Method::Distribution => object(codes.iter().map(i32::to_string).collect(), json!({ "type": "number" })),
+        Method::Distribution => object(
+            codes.iter().map(i32::to_string).collect(),
+            json!({ "type": "number" }),
+        ),
     };
-    object((0..cell.instrument.items.len()).map(ReplyForm::key).collect(), answer)
+    object(
+        (0..cell.instrument.items.len())
+            .map(ReplyForm::key)
+            .collect(),
+        answer,
+    )
 }
 
 /// Drops null fields and the objects that this leaves empty: a null or a default can cause a 400.
@@ -128,13 +143,23 @@ fn pruned(mut value: Value) -> Value {
 /// The system prompt and the other turns, for providers that keep them apart.
 fn split_system(messages: &[Message]) -> (Option<&str>, &[Message]) {
     match messages {
-        [Message { role: Role::System, content }, rest @ ..] => (Some(content), rest),
+        [
+            Message {
+                role: Role::System,
+                content,
+            },
+            rest @ ..,
+        ] => (Some(content), rest),
         all => (None, all),
     }
 }
 
 fn reply(text: String, finish: Finish) -> Reply {
-    Reply { text, finish, valid_share: None }
+    Reply {
+        text,
+        finish,
+        valid_share: None,
+    }
 }
 
 fn list(value: &Value) -> &[Value] {
@@ -151,10 +176,18 @@ fn string(value: &Value) -> Option<String> {
 
 /// The text of the blocks whose type is `text`, which leaves out reasoning.
 fn text_blocks(blocks: &Value) -> String {
-    list(blocks).iter().filter(|block| block["type"] == "text").filter_map(|block| block["text"].as_str()).collect()
+    list(blocks)
+        .iter()
+        .filter(|block| block["type"] == "text")
+        .filter_map(|block| block["text"].as_str())
+        .collect()
 }
 
 /// Adds `path` to an address that has none.
 fn with_default_path(address: &str, path: &str) -> String {
-    if address.matches('/').count() > 2 { address.to_owned() } else { format!("{address}{path}") }
+    if address.matches('/').count() > 2 {
+        address.to_owned()
+    } else {
+        format!("{address}{path}")
+    }
 }

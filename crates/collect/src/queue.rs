@@ -24,7 +24,12 @@ impl Queue {
         let mut queue = Self(BinaryHeap::new());
         for (index, ask) in asks.iter().enumerate() {
             for draws in Self::same_prompts(ask, max_shared) {
-                queue.push(Parcel { first: 0, ask: index, draws, failures: 0 });
+                queue.push(Parcel {
+                    first: 0,
+                    ask: index,
+                    draws,
+                    failures: 0,
+                });
             }
         }
         queue
@@ -32,7 +37,10 @@ impl Queue {
 
     /// How many requests an ask takes.
     pub fn count(ask: &Ask, max_shared: usize) -> u64 {
-        Self::same_prompts(ask, max_shared).iter().map(|draws| draws.len().div_ceil(max_shared) as u64).sum()
+        Self::same_prompts(ask, max_shared)
+            .iter()
+            .map(|draws| draws.len().div_ceil(max_shared) as u64)
+            .sum()
     }
 
     fn same_prompts(ask: &Ask, max_shared: usize) -> Vec<Vec<u32>> {
@@ -54,9 +62,17 @@ impl Queue {
         if parcel.draws.len() > max_shared {
             let rest = parcel.draws.split_off(max_shared);
             if max_shared == 1 {
-                rest.into_iter().for_each(|draw| self.push(Parcel { draws: vec![draw], ..parcel }));
+                rest.into_iter().for_each(|draw| {
+                    self.push(Parcel {
+                        draws: vec![draw],
+                        ..parcel
+                    })
+                });
             } else {
-                self.push(Parcel { draws: rest, ..parcel });
+                self.push(Parcel {
+                    draws: rest,
+                    ..parcel
+                });
             }
         }
         Some(parcel)

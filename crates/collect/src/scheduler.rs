@@ -81,10 +81,17 @@ pub async fn run(
     loop {
         while let Some(flight) = scheduler.launch(flights.len()) {
             let request = link.client.post_json(&path, flight.request.body.clone());
-            let timeout = scheduler.traffic.timeout(link.hosted, flight.parcel.failures);
-            flights.push(link.client.send(request, timeout).map(|response| (flight, response)));
+            let timeout = scheduler
+                .traffic
+                .timeout(link.hosted, flight.parcel.failures);
+            flights.push(
+                link.client
+                    .send(request, timeout)
+                    .map(|response| (flight, response)),
+            );
         }
-        let more_to_send = scheduler.is_sending() && !(scheduler.queue.is_empty() && scheduler.resting.is_empty());
+        let more_to_send =
+            scheduler.is_sending() && !(scheduler.queue.is_empty() && scheduler.resting.is_empty());
         if flights.is_empty() && !more_to_send {
             return scheduler.stop.or(scheduler.abandoned).map_or(Ok(()), Err);
         }
@@ -108,7 +115,11 @@ impl<'a> Scheduler<'a> {
 
     fn idle_time(&self) -> Duration {
         let until_ready = self.traffic.pacer.ready_at() - self.traffic.now();
-        Duration::from_secs_f64(if until_ready > 0.0 { until_ready.min(TICK) } else { TICK })
+        Duration::from_secs_f64(if until_ready > 0.0 {
+            until_ready.min(TICK)
+        } else {
+            TICK
+        })
     }
 
     /// The next request, if the pace, the permits and the budget allow one now.
@@ -129,10 +140,20 @@ impl<'a> Scheduler<'a> {
             let parcel = self.queue.pop(most)?;
             let ask = &self.asks[parcel.ask];
             let request = hosted.request(ask, parcel.draws.clone(), *self.dialect);
-            let shortfall = match terms.budget.reserve(hosted.ceiling(&ask.cell, &request, false)) {
+            let shortfall = match terms
+                .budget
+                .reserve(hosted.ceiling(&ask.cell, &request, false))
+            {
                 Ok(reservation) => {
                     self.traffic.pacer.sent(now);
-                    return Some(Flight { parcel, request, dialect: *self.dialect, sent_at: now, reservation, permit });
+                    return Some(Flight {
+                        parcel,
+                        request,
+                        dialect: *self.dialect,
+                        sent_at: now,
+                        reservation,
+                        permit,
+                    });
                 }
                 Err(shortfall) => shortfall,
             };
@@ -149,7 +170,18 @@ impl<'a> Scheduler<'a> {
 
     fn land(&mut self, landed: Vec<(Flight, Response)>) {
         let (mut exchanges, mut permits) = (Vec::new(), Vec::new());
-        for (Flight { parcel, request, dialect, sent_at, reservation, permit }, response) in landed {
+        for (
+            Flight {
+                parcel,
+                request,
+                dialect,
+                sent_at,
+                reservation,
+                permit,
+            },
+            response,
+        ) in landed
+        {
             match self.link.hosted.exchange(&request, response, false) {
                 Ok(exchange) => {
                     reservation.settle(exchange.cost);
@@ -178,9 +210,17 @@ impl<'a> Scheduler<'a> {
         parcel.draws.drain(..given);
         self.queue.push(parcel);
 
-        let truncated = exchange.replies.iter().all(|(_, reply)| reply.finish == Finish::Length);
-        self.all_truncated = self.all_truncated.filter(|_| truncated).map(|count| count + given);
-        if let Some(count @ TRUNCATED_LIMIT..) = self.all_truncated.filter(|_| !self.queue.is_empty()) {
+        let truncated = exchange
+            .replies
+            .iter()
+            .all(|(_, reply)| reply.finish == Finish::Length);
+        self.all_truncated = self
+            .all_truncated
+            .filter(|_| truncated)
+            .map(|count| count + given);
+        if let Some(count @ TRUNCATED_LIMIT..) =
+            self.all_truncated.filter(|_| !self.queue.is_empty())
+        {
             let message = format!(
                 "all of its first {count} replies ran into the token cap. Raise `max_tokens`, or lower `reasoning_effort`."
             );
@@ -192,13 +232,18 @@ impl<'a> Scheduler<'a> {
         let shared = parcel.draws.len();
         if fault.kind == Kind::Rejected
             && let Some((dialect, notice)) =
-                self.link.hosted.concede(dialect, shared, &self.asks[parcel.ask].cell, fault)
+                self.link
+                    .hosted
+                    .concede(dialect, shared, &self.asks[parcel.ask].cell, fault)
         {
             self.adopt(dialect, notice);
             return self.queue.push(parcel);
         }
         if !fault.is_passing() || self.traffic.failed(sent_at, fault).is_break() {
-            self.stop.get_or_insert(self.link.failure_of(Some(&self.asks[parcel.ask].cell), fault));
+            self.stop.get_or_insert(
+                self.link
+                    .failure_of(Some(&self.asks[parcel.ask].cell), fault),
+            );
             return;
         }
         if fault.kind == Kind::RateLimited {
@@ -212,7 +257,10 @@ impl<'a> Scheduler<'a> {
         if parcel.failures >= MAX_FAILURES {
             self.abandoned = Some(self.link.failure(fault));
         } else {
-            self.resting.push((self.traffic.now() + traffic::backoff(parcel.failures), parcel));
+            self.resting.push((
+                self.traffic.now() + traffic::backoff(parcel.failures),
+                parcel,
+            ));
         }
     }
 

@@ -27,7 +27,12 @@ impl Terms {
     /// `concurrency` bounds the requests in flight to all `models` together.
     pub fn new(budget: Budget, concurrency: Option<usize>, models: usize, batch: bool) -> Self {
         let concurrency = concurrency.unwrap_or(DEFAULT_CONCURRENCY);
-        Self { budget, permits: Semaphore::new(concurrency), share: concurrency.div_ceil(models.max(1)), batch }
+        Self {
+            budget,
+            permits: Semaphore::new(concurrency),
+            share: concurrency.div_ceil(models.max(1)),
+            batch,
+        }
     }
 }
 
@@ -55,7 +60,9 @@ impl Link<'_> {
     /// A server that rejects a condition's own temperature can still take the other conditions.
     pub fn failure_of(&self, cell: Option<&Cell>, fault: &Fault) -> Failure {
         match cell.filter(|cell| {
-            cell.condition.temperature.is_some() && fault.kind == Kind::Rejected && fault.names("temperature")
+            cell.condition.temperature.is_some()
+                && fault.kind == Kind::Rejected
+                && fault.names("temperature")
         }) {
             Some(cell) => Failure::Condition {
                 condition: cell.condition.name.clone(),
@@ -74,10 +81,22 @@ impl<'a> Session<'a> {
 
     /// Sends nothing until it is asked.
     pub fn new(hosted: &'a Hosted<'a>, store: &'a Store, terms: &'a Terms) -> Result<Self, String> {
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|cause| cause.to_string())?;
-        let link = Link { hosted, client: Client::new(&hosted.endpoint, hosted.wire)?, store, terms };
-        Ok(Self { link, dialect: hosted.dialect(), traffic: Traffic::new(), runtime })
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|cause| cause.to_string())?;
+        let link = Link {
+            hosted,
+            client: Client::new(&hosted.endpoint, hosted.wire)?,
+            store,
+            terms,
+        };
+        Ok(Self {
+            link,
+            dialect: hosted.dialect(),
+            traffic: Traffic::new(),
+            runtime,
+        })
     }
 }
 
@@ -87,7 +106,12 @@ impl Respondent for Session<'_> {
     }
 
     fn answer(&mut self, asks: &[Ask], sink: &dyn Sink) -> Result<(), Failure> {
-        let Self { link, dialect, traffic, runtime } = self;
+        let Self {
+            link,
+            dialect,
+            traffic,
+            runtime,
+        } = self;
         runtime.block_on(async {
             // An earlier run's batch is paid for, so even a live run waits for it first.
             let asks = batch::resume(link, asks, sink).await?;

@@ -58,7 +58,10 @@ pub struct Store {
 impl Store {
     /// Whether the folder has a store.
     pub fn exists(folder: &Path) -> bool {
-        folder.join(FILE).metadata().is_ok_and(|file| file.len() > 0)
+        folder
+            .join(FILE)
+            .metadata()
+            .is_ok_and(|file| file.len() > 0)
     }
 
     /// Opens the folder's store to collect into, creating both if need be, and locks the folder.
@@ -85,12 +88,21 @@ impl Store {
         }
         let lock = exclusive.then(|| lock(folder)).transpose()?;
         // Read-write where the file allows it, so that SQLite can recover from a crash.
-        let store = Self::connect(folder, lock, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
-        if store.check_format()? { Err(no_results(folder)) } else { Ok(store) }
+        let store = Self::connect(
+            folder,
+            lock,
+            OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE,
+        )?;
+        if store.check_format()? {
+            Err(no_results(folder))
+        } else {
+            Ok(store)
+        }
     }
 
     fn connect(folder: &Path, lock: Option<File>, flags: OpenFlags) -> Result<Self> {
-        let connection = Connection::open_with_flags(folder.join(FILE), flags - OpenFlags::SQLITE_OPEN_URI);
+        let connection =
+            Connection::open_with_flags(folder.join(FILE), flags - OpenFlags::SQLITE_OPEN_URI);
         Ok(Self {
             connection: Mutex::new(connection.map_err(|cause| explain(folder, &cause))?),
             folder: folder.to_owned(),
@@ -117,8 +129,13 @@ impl Store {
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
-        work(&mut self.connection.lock().expect("no holder of the lock panics"))
-            .map_err(|cause| explain(&self.folder, &cause))
+        work(
+            &mut self
+                .connection
+                .lock()
+                .expect("no holder of the lock panics"),
+        )
+        .map_err(|cause| explain(&self.folder, &cause))
     }
 
     /// The cell under which replies that were asked this way are stored, if there is one.
@@ -140,21 +157,28 @@ impl Store {
             db.execute("REPLACE INTO study VALUES (1, ?)", [to_json(study)])?;
             db.execute_batch("DELETE FROM study_cells; DELETE FROM aggregates")?;
             for (source, aggregates) in aggregates {
-                db.execute("INSERT INTO aggregates VALUES (?, ?)", [source, &to_json(aggregates)])?;
+                db.execute(
+                    "INSERT INTO aggregates VALUES (?, ?)",
+                    [source, &to_json(aggregates)],
+                )?;
             }
             let mut ids = Vec::new();
             for (source, identity, cell) in cells {
                 let fingerprint = cell.fingerprint();
-                db.prepare_cached("INSERT OR IGNORE INTO cells (identity, fingerprint) VALUES (?, ?)")?
-                    .execute([identity, &fingerprint])?;
-                let id = find_cell(&db, identity, &fingerprint)?.ok_or(rusqlite::Error::QueryReturnedNoRows)?;
-                db.prepare_cached("INSERT INTO study_cells VALUES (?, ?, ?, ?, ?)")?.execute(params![
-                    source,
-                    cell.condition.name,
-                    cell.instrument.id,
-                    cell.group.name,
-                    id
-                ])?;
+                db.prepare_cached(
+                    "INSERT OR IGNORE INTO cells (identity, fingerprint) VALUES (?, ?)",
+                )?
+                .execute([identity, &fingerprint])?;
+                let id = find_cell(&db, identity, &fingerprint)?
+                    .ok_or(rusqlite::Error::QueryReturnedNoRows)?;
+                db.prepare_cached("INSERT INTO study_cells VALUES (?, ?, ?, ?, ?)")?
+                    .execute(params![
+                        source,
+                        cell.condition.name,
+                        cell.instrument.id,
+                        cell.group.name,
+                        id
+                    ])?;
                 ids.push(id);
             }
             db.commit().map(|()| ids)
@@ -163,9 +187,21 @@ impl Store {
 
     /// The folder's study, and the id of each of its live cells.
     pub fn study(&self) -> Result<(Study, HashMap<CellName, i64>)> {
-        let study = self.with(|db| db.query_row("SELECT json FROM study", [], |row| from_json(row, 0)).optional())?;
-        let cell = |row: &Row| Ok(([row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?], row.get(4)?));
-        let cells = self.with(|db| db.prepare("SELECT * FROM study_cells")?.query_map([], cell)?.collect())?;
+        let study = self.with(|db| {
+            db.query_row("SELECT json FROM study", [], |row| from_json(row, 0))
+                .optional()
+        })?;
+        let cell = |row: &Row| {
+            Ok((
+                [row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?],
+                row.get(4)?,
+            ))
+        };
+        let cells = self.with(|db| {
+            db.prepare("SELECT * FROM study_cells")?
+                .query_map([], cell)?
+                .collect()
+        })?;
         Ok((study.ok_or_else(|| no_results(&self.folder))?, cells))
     }
 
@@ -209,7 +245,9 @@ impl Drop for Store {
     fn drop(&mut self) {
         let is_ours = matches!(self.check_format(), Ok(false));
         if self.lock.is_some() && is_ours {
-            let _ = self.with(|db| db.execute_batch("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE"));
+            let _ = self.with(|db| {
+                db.execute_batch("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+            });
         }
     }
 }
@@ -241,8 +279,9 @@ fn to_json(value: &impl Serialize) -> String {
 }
 
 fn from_json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(row.get_ref(column)?.as_str()?)
-        .map_err(|cause| rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into()))
+    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|cause| {
+        rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into())
+    })
 }
 
 fn no_results(folder: &Path) -> StoreError {
@@ -253,7 +292,10 @@ fn no_results(folder: &Path) -> StoreError {
 }
 
 fn unwritable(folder: &Path, cause: &std::io::Error) -> StoreError {
-    StoreError::Unusable(format!("cannot write to {}: {cause}. Choose another folder.", folder.display()))
+    StoreError::Unusable(format!(
+        "cannot write to {}: {cause}. Choose another folder.",
+        folder.display()
+    ))
 }
 
 fn explain(folder: &Path, cause: &rusqlite::Error) -> StoreError {

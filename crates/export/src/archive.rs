@@ -38,11 +38,17 @@ fn add(zip: &mut ZipWriter<impl Write + Seek>, folder: &Path, prefix: &str) -> i
     let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries {
-        let (name, metadata) = (format!("{prefix}{}", entry.file_name().to_string_lossy()), entry.metadata()?);
+        let (name, metadata) = (
+            format!("{prefix}{}", entry.file_name().to_string_lossy()),
+            entry.metadata()?,
+        );
         if metadata.is_dir() {
             add(zip, &entry.path(), &format!("{name}/"))?;
         } else {
-            zip.start_file(name, SimpleFileOptions::default().large_file(metadata.len() >= u32::MAX.into()))?;
+            zip.start_file(
+                name,
+                SimpleFileOptions::default().large_file(metadata.len() >= u32::MAX.into()),
+            )?;
             io::copy(&mut File::open(entry.path())?, zip)?;
         }
     }

@@ -41,15 +41,27 @@ fn escape(text: &str) -> String {
     // A long word, such as a checksum, may break anywhere.
     let mut length = 0;
     let pieces = escaped.into_iter().map(|piece| {
-        length = if piece == " " || piece.contains("allowbreak") { 0 } else { length + 1 };
-        if length > 18 { piece + r"\allowbreak{}" } else { piece }
+        length = if piece == " " || piece.contains("allowbreak") {
+            0
+        } else {
+            length + 1
+        };
+        if length > 18 {
+            piece + r"\allowbreak{}"
+        } else {
+            piece
+        }
     });
     pieces.collect()
 }
 
 /// Writes the document.
 pub fn tex(view: &View, file: &mut impl Write) -> io::Result<()> {
-    writeln!(file, "{PREAMBLE}\n\\begin{{center}}\\bfseries {}\\end{{center}}", escape(&view.study.title))?;
+    writeln!(
+        file,
+        "{PREAMBLE}\n\\begin{{center}}\\bfseries {}\\end{{center}}",
+        escape(&view.study.title)
+    )?;
     for (number, exhibit) in (1..).zip(exhibits::all(view)) {
         table(number, &exhibit, file)?;
     }
@@ -59,7 +71,10 @@ pub fn tex(view: &View, file: &mut impl Write) -> io::Result<()> {
             Passage::Heading(text) => writeln!(file, "\n\\subsection*{{{text}}}")?,
             Passage::Paragraph(text) => writeln!(file, "\n{}", escape(&text))?,
             Passage::Verbatim(text) => {
-                let lines: Vec<String> = text.lines().map(|line| format!("\\mbox{{}}{}", escape(line))).collect();
+                let lines: Vec<String> = text
+                    .lines()
+                    .map(|line| format!("\\mbox{{}}{}", escape(line)))
+                    .collect();
                 writeln!(
                     file,
                     "\n\\begin{{quote}}\\ttfamily\\footnotesize\\raggedright\n{}\n\\end{{quote}}",
@@ -88,30 +103,69 @@ fn table(number: usize, exhibit: &Exhibit, file: &mut impl Write) -> io::Result<
         )
     };
     let heading = |column: &exhibits::Column| {
-        if SYMBOLS.contains(&column.name) { format!("\\textit{{{}}}", column.name) } else { escape(column.name) }
+        if SYMBOLS.contains(&column.name) {
+            format!("\\textit{{{}}}", column.name)
+        } else {
+            escape(column.name)
+        }
     };
-    let head =
-        format!("\\toprule\n{} \\\\\n\\midrule", exhibit.columns.iter().map(heading).collect::<Vec<_>>().join(" & "));
+    let head = format!(
+        "\\toprule\n{} \\\\\n\\midrule",
+        exhibit
+            .columns
+            .iter()
+            .map(heading)
+            .collect::<Vec<_>>()
+            .join(" & ")
+    );
 
     writeln!(
         file,
         "\n\\begingroup\\fontsize{{{size}}}{{{}}}\\selectfont\\setlength{{\\tabcolsep}}{{3pt}}",
         size + 2.5
     )?;
-    writeln!(file, "\\begin{{longtable}}{{{}}}", exhibit.columns.iter().zip(&widths).map(column).collect::<String>())?;
+    writeln!(
+        file,
+        "\\begin{{longtable}}{{{}}}",
+        exhibit
+            .columns
+            .iter()
+            .zip(&widths)
+            .map(column)
+            .collect::<String>()
+    )?;
     let title = [
         format!("\\normalsize\\textbf{{Table {number}}}"),
         format!("\\normalsize\\textit{{{}}}", escape(exhibit.title)),
     ]
     .map(across);
-    writeln!(file, "{} \\\\[3pt]\n{} \\\\[3pt]\n{head}\\endfirsthead\n{head}\\endhead", title[0], title[1])?;
-    writeln!(file, "\\bottomrule\n{}\\endlastfoot", across(format!("\\textit{{Note.}} {}", escape(&exhibit.note))))?;
+    writeln!(
+        file,
+        "{} \\\\[3pt]\n{} \\\\[3pt]\n{head}\\endfirsthead\n{head}\\endhead",
+        title[0], title[1]
+    )?;
+    writeln!(
+        file,
+        "\\bottomrule\n{}\\endlastfoot",
+        across(format!("\\textit{{Note.}} {}", escape(&exhibit.note)))
+    )?;
     for block in &exhibit.blocks {
         if let Some(text) = spanner(block) {
-            writeln!(file, "{} \\\\*", across(format!("\\textit{{{}}}", escape(&text))))?;
+            writeln!(
+                file,
+                "{} \\\\*",
+                across(format!("\\textit{{{}}}", escape(&text)))
+            )?;
         }
         for row in &block.rows {
-            writeln!(file, "{} \\\\", row.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" & "))?;
+            writeln!(
+                file,
+                "{} \\\\",
+                row.iter()
+                    .map(|cell| escape(cell))
+                    .collect::<Vec<_>>()
+                    .join(" & ")
+            )?;
         }
     }
     writeln!(file, "\\end{{longtable}}\\endgroup")

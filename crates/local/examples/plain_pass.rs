@@ -12,9 +12,24 @@ struct Request {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let Request { model, codes, questions } = serde_json::from_reader(std::io::stdin())?;
-    let options: Vec<_> =
-        codes.into_iter().map(|code| AnswerOption { code, label: String::new(), points: 0.0 }).collect();
-    println!("{}", serde_json::json!(Embedded::open(&model, &|_| true)?.plain_probabilities(&options, &questions)?));
+    let Request {
+        model,
+        codes,
+        questions,
+    } = serde_json::from_reader(std::io::stdin())?;
+    let options: Vec<_> = codes
+        .into_iter()
+        .map(|code| AnswerOption {
+            code,
+            label: String::new(),
+            points: 0.0,
+        })
+        .collect();
+    println!(
+        "{}",
+        serde_json::json!(
+            Embedded::open(&model, &|_| true)?.plain_probabilities(&options, &questions)?
+        )
+    );
     Ok(())
 }

@@ -29,23 +29,35 @@ pub struct Fork {
 
 impl Chat {
     pub fn load(files: &Files) -> Result<Self> {
-        let mut tokenizer =
-            Tokenizer::from_file(&files.tokenizer).map_err(|cause| unreadable(&files.tokenizer, cause))?;
-        tokenizer.with_padding(None).with_truncation(None).map_err(|cause| unreadable(&files.tokenizer, cause))?;
+        let mut tokenizer = Tokenizer::from_file(&files.tokenizer)
+            .map_err(|cause| unreadable(&files.tokenizer, cause))?;
+        tokenizer
+            .with_padding(None)
+            .with_truncation(None)
+            .map_err(|cause| unreadable(&files.tokenizer, cause))?;
 
         // These settings are those under which transformers renders chat templates.
         let mut templates = Environment::new();
-        templates
-            .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().map_err(template_error)?);
+        templates.set_syntax(
+            SyntaxConfig::builder()
+                .trim_blocks(true)
+                .lstrip_blocks(true)
+                .build()
+                .map_err(template_error)?,
+        );
         templates.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        templates.add_function("raise_exception", |message: String| -> Result<(), minijinja::Error> {
-            Err(minijinja::Error::new(ErrorKind::InvalidOperation, message))
-        });
-        templates.add_template_owned("chat", files.chat_template.clone()).map_err(template_error)?;
+        templates.add_function(
+            "raise_exception",
+            |message: String| -> Result<(), minijinja::Error> {
+                Err(minijinja::Error::new(ErrorKind::InvalidOperation, message))
+            },
+        );
+        templates
+            .add_template_owned("chat", files.chat_template.clone())
+            .map_err(template_error)?;
 
         // The answer is read at once, so a model that can think first is told not to.
-        let mut variables =
-            json!({ "add_generation_prompt": true, "enable_thinking": false, "tools": null, "documents": null });
+        let mut variables = json!({ "add_generation_prompt": true, "enable_thinking": false, "tools": null, "documents": null });
         for name in ["bos_token", "eos_token", "unk_token", "pad_token"] {
             let token = &files.tokenizer_config[name];
             if let Some(text) = token.as_str().or(token["content"].as_str()) {
@@ -53,15 +65,26 @@ impl Chat {
             }
         }
         let added = tokenizer.get_added_tokens_decoder().into_values();
-        let control_tokens = added.filter(|token| token.special).map(|token| token.content).collect();
-        Ok(Self { tokenizer, templates, variables, control_tokens, context: files.config.context() })
+        let control_tokens = added
+            .filter(|token| token.special)
+            .map(|token| token.content)
+            .collect();
+        Ok(Self {
+            tokenizer,
+            templates,
+            variables,
+            control_tokens,
+            context: files.config.context(),
+        })
     }
 
     /// The text that the model continues.
     pub fn render(&self, messages: &[Message]) -> Result<String> {
-        if let Some(token) =
-            self.control_tokens.iter().find(|token| messages.iter().any(|message| message.content.contains(*token)))
-        {
+        if let Some(token) = self.control_tokens.iter().find(|token| {
+            messages
+                .iter()
+                .any(|message| message.content.contains(*token))
+        }) {
             return Err(Error::Model(format!(
                 "the prompt holds `{token}`, which this model takes as a command and not as text; reword it"
             )));
@@ -78,9 +101,15 @@ impl Chat {
     ///
     /// Each option is tokenized with all that precedes it, since a token may span the boundary.
     pub fn fork(&self, prompt: &str, options: &[AnswerOption], earlier: &[usize]) -> Result<Fork> {
-        let text = format!("{prompt}{}{}", reply_so_far(options, earlier), ReplyForm::lead_in(earlier.len()));
+        let text = format!(
+            "{prompt}{}{}",
+            reply_so_far(options, earlier),
+            ReplyForm::lead_in(earlier.len())
+        );
         let encode = |option: &AnswerOption| {
-            let encoding = self.tokenizer.encode_fast(format!("{text}{}", option.code), false);
+            let encoding = self
+                .tokenizer
+                .encode_fast(format!("{text}{}", option.code), false);
             encoding
                 .map(|encoding| encoding.get_ids().to_vec())
                 .map_err(|cause| Error::Model(format!("its tokenizer fails: {cause}")))
@@ -93,10 +122,21 @@ impl Chat {
                 self.context
             )));
         }
-        let shared = |at: &usize| whole.iter().all(|tokens| at + 1 < tokens.len() && tokens[*at] == whole[0][*at]);
+        let shared = |at: &usize| {
+            whole
+                .iter()
+                .all(|tokens| at + 1 < tokens.len() && tokens[*at] == whole[0][*at])
+        };
         let stem = (0..longest).take_while(shared).count();
-        if stem == 0 || whole.iter().enumerate().any(|(at, tokens)| whole[..at].contains(tokens)) {
-            return Err(Error::Model(format!("its tokenizer cannot tell the options' numbers apart. {USE_A_SERVER}")));
+        if stem == 0
+            || whole
+                .iter()
+                .enumerate()
+                .any(|(at, tokens)| whole[..at].contains(tokens))
+        {
+            return Err(Error::Model(format!(
+                "its tokenizer cannot tell the options' numbers apart. {USE_A_SERVER}"
+            )));
         }
         Ok(Fork {
             stem: whole[0][..stem].to_vec(),
@@ -117,8 +157,11 @@ pub fn reply_so_far(options: &[AnswerOption], answers: &[usize]) -> String {
 impl Fork {
     /// The continuations of the stem after which the next token's probabilities are needed.
     pub fn readings(&self) -> Vec<&[u32]> {
-        let mut readings: Vec<&[u32]> =
-            self.options.iter().flat_map(|tokens| (0..tokens.len()).map(|end| &tokens[..end])).collect();
+        let mut readings: Vec<&[u32]> = self
+            .options
+            .iter()
+            .flat_map(|tokens| (0..tokens.len()).map(|end| &tokens[..end]))
+            .collect();
         readings.sort_unstable();
         readings.dedup();
         readings
@@ -130,15 +173,22 @@ impl Fork {
     pub fn probabilities(&self, token_probability: impl Fn(usize, u32) -> f64) -> Vec<f64> {
         let readings = self.readings();
         let step = |tokens: &[u32], at: usize| {
-            token_probability(readings.partition_point(|reading| *reading < &tokens[..at]), tokens[at])
+            token_probability(
+                readings.partition_point(|reading| *reading < &tokens[..at]),
+                tokens[at],
+            )
         };
-        let mut probabilities: Vec<f64> =
-            self.options.iter().map(|tokens| (0..tokens.len()).map(|at| step(tokens, at)).product()).collect();
+        let mut probabilities: Vec<f64> = self
+            .options
+            .iter()
+            .map(|tokens| (0..tokens.len()).map(|at| step(tokens, at)).product())
+            .collect();
         let mut longest_first: Vec<usize> = (0..self.options.len()).collect();
         longest_first.sort_by_key(|&option| std::cmp::Reverse(self.options[option].len()));
         for (at, &long) in longest_first.iter().enumerate() {
-            for &short in
-                longest_first[at + 1..].iter().filter(|&&short| self.options[long].starts_with(&self.options[short]))
+            for &short in longest_first[at + 1..]
+                .iter()
+                .filter(|&&short| self.options[long].starts_with(&self.options[short]))
             {
                 probabilities[short] = (probabilities[short] - probabilities[long]).max(0.0);
             }

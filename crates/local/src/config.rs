@@ -55,7 +55,9 @@ impl Config {
             )));
         }
         if !json["quantization_config"].is_null() {
-            return Err(unsupported("its weights are quantized, which the embedded engine does not read".to_owned()));
+            return Err(unsupported(
+                "its weights are quantized, which the embedded engine does not read".to_owned(),
+            ));
         }
         if let Some(activation) = json["hidden_act"].as_str().filter(|name| *name != "silu") {
             return Err(unsupported(format!(
@@ -76,7 +78,9 @@ impl Config {
         if sizes.iter().any(|size| !(1..1 << 22).contains(size))
             || !config.num_attention_heads.is_multiple_of(config.kv_heads())
         {
-            return Err(Error::Model("its config.json gives impossible sizes".to_owned()));
+            return Err(Error::Model(
+                "its config.json gives impossible sizes".to_owned(),
+            ));
         }
         config.frequencies()?;
         Ok(config)
@@ -100,21 +104,39 @@ impl Config {
 
     /// The longest sequence in which every token sees all those before it.
     pub fn context(&self) -> usize {
-        let slides = self.use_sliding_window.unwrap_or(self.model_type == "mistral");
-        self.max_position_embeddings.unwrap_or(2048).min(self.sliding_window.filter(|_| slides).unwrap_or(usize::MAX))
+        let slides = self
+            .use_sliding_window
+            .unwrap_or(self.model_type == "mistral");
+        self.max_position_embeddings
+            .unwrap_or(2048)
+            .min(self.sliding_window.filter(|_| slides).unwrap_or(usize::MAX))
     }
 
     /// The rotary embedding's angle per position, for each pair of a head's dimensions.
     pub fn frequencies(&self) -> Result<Vec<f32>> {
-        let rope = self.rope_scaling.as_ref().or(self.rope_parameters.as_ref()).cloned().unwrap_or_default();
+        let rope = self
+            .rope_scaling
+            .as_ref()
+            .or(self.rope_parameters.as_ref())
+            .cloned()
+            .unwrap_or_default();
         let theta = rope.rope_theta.or(self.rope_theta).unwrap_or(1e4);
         let factor = rope.factor.unwrap_or(1.0);
-        let (low, high) = (rope.low_freq_factor.unwrap_or(1.0), rope.high_freq_factor.unwrap_or(4.0));
-        let scaled = |frequency: f64| match rope.rope_type.as_deref().or(rope.r#type.as_deref()).unwrap_or("default") {
+        let (low, high) = (
+            rope.low_freq_factor.unwrap_or(1.0),
+            rope.high_freq_factor.unwrap_or(4.0),
+        );
+        let scaled = |frequency: f64| match rope
+            .rope_type
+            .as_deref()
+            .or(rope.r#type.as_deref())
+            .unwrap_or("default")
+        {
             "default" => Ok(frequency),
             "linear" => Ok(frequency / factor),
             "llama3" => {
-                let turns = rope.original_max_position_embeddings.unwrap_or(8192.0) * frequency / TAU;
+                let turns =
+                    rope.original_max_position_embeddings.unwrap_or(8192.0) * frequency / TAU;
                 let kept = ((turns - low) / (high - low)).clamp(0.0, 1.0);
                 Ok(frequency * (kept + (1.0 - kept) / factor))
             }
@@ -123,7 +145,9 @@ impl Config {
             ))),
         };
         let size = self.head_size();
-        (0..size / 2).map(|pair| Ok(scaled(theta.powf(-2.0 * pair as f64 / size as f64))? as f32)).collect()
+        (0..size / 2)
+            .map(|pair| Ok(scaled(theta.powf(-2.0 * pair as f64 / size as f64))? as f32))
+            .collect()
     }
 
     pub fn cache_bytes_per_token(&self) -> usize {
@@ -134,10 +158,13 @@ impl Config {
     pub fn check_memory(&self) -> Result<()> {
         let [hidden, layers, vocabulary] =
             [self.hidden_size, self.num_hidden_layers, self.vocab_size].map(|size| size as f64);
-        let attention = 2.0 * (self.num_attention_heads + self.kv_heads()) as f64 * self.head_size() as f64;
+        let attention =
+            2.0 * (self.num_attention_heads + self.kv_heads()) as f64 * self.head_size() as f64;
         let embeddings = if self.tie_word_embeddings { 1.0 } else { 2.0 };
-        let weights =
-            4.0 * hidden * (layers * (attention + 3.0 * self.intermediate_size as f64) + embeddings * vocabulary);
+        let weights = 4.0
+            * hidden
+            * (layers * (attention + 3.0 * self.intermediate_size as f64)
+                + embeddings * vocabulary);
         let needed = weights + (CACHE_BYTES as f64).min(weights);
 
         let free = free_memory().unwrap_or(u64::MAX) as f64;
@@ -160,6 +187,8 @@ impl Config {
 fn free_memory() -> Option<u64> {
     let mut system = sysinfo::System::new().ok()?;
     system.refresh_memory();
-    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    let container = system.cgroup_limits().map_or(u64::MAX, |limits| {
+        limits.total_memory.saturating_sub(limits.rss)
+    });
     Some((system.available_memory() + system.free_swap()).min(container)).filter(|free| *free > 0)
 }

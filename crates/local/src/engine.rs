@@ -53,7 +53,11 @@ impl Embedded {
     }
 
     fn new((files, revision): (Files, String)) -> Self {
-        Self { files, revision, work: Work::default() }
+        Self {
+            files,
+            revision,
+            work: Work::default(),
+        }
     }
 
     /// What answering has taken so far.
@@ -70,16 +74,29 @@ impl Embedded {
     ) -> Result<Vec<Vec<f64>>> {
         let (chat, network) = (Chat::load(&self.files)?, Network::load(&self.files)?);
         let predict = |tokens: &[u32]| {
-            let causal = mask(tokens.len(), tokens.len(), |query, key| key <= query, &network.device)?;
+            let causal = mask(
+                tokens.len(),
+                tokens.len(),
+                |query, key| key <= query,
+                &network.device,
+            )?;
             let positions: Vec<u32> = (0..tokens.len() as u32).collect();
             let last = &positions[tokens.len() - 1..];
-            let state = network.forward(tokens, &positions, last, |_, heads| attend(&heads, &causal))?;
-            Ok::<_, Error>(network.predict(&state.expect("one token is read"))?.remove(0))
+            let state =
+                network.forward(tokens, &positions, last, |_, heads| attend(&heads, &causal))?;
+            Ok::<_, Error>(
+                network
+                    .predict(&state.expect("one token is read"))?
+                    .remove(0),
+            )
         };
         let answer = |(messages, earlier): &(Vec<Message>, Vec<usize>)| {
             let fork = chat.fork(&chat.render(messages)?, options, earlier)?;
-            let predictions: Vec<_> =
-                fork.readings().iter().map(|rest| predict(&[&fork.stem, *rest].concat())).collect::<Result<_>>()?;
+            let predictions: Vec<_> = fork
+                .readings()
+                .iter()
+                .map(|rest| predict(&[&fork.stem, *rest].concat()))
+                .collect::<Result<_>>()?;
             Ok(fork.probabilities(|reading, token| predictions[reading][token as usize].into()))
         };
         questions.iter().map(answer).collect()
@@ -104,12 +121,21 @@ impl Respondent for Embedded {
         for Ask { cell, .. } in asks {
             // A prompt that cannot be answered should fail now, not an hour in.
             let last = vec![0; cell.instrument.items.len() - 1];
-            chat.fork(&chat.render(&cell.unshuffled())?, &cell.instrument.options, &last)?;
+            chat.fork(
+                &chat.render(&cell.unshuffled())?,
+                &cell.instrument.options,
+                &last,
+            )?;
         }
         let network = Network::load(&self.files)?;
         let (mut tree, mut latest) = (Tree::new(&network)?, None);
         let mut by_prompts = IndexMap::<_, Vec<&Ask>>::new();
-        asks.iter().for_each(|ask| by_prompts.entry(ask.cell.fingerprint()).or_default().push(ask));
+        asks.iter().for_each(|ask| {
+            by_prompts
+                .entry(ask.cell.fingerprint())
+                .or_default()
+                .push(ask)
+        });
         for asks in by_prompts.values() {
             let mut sampler = Sampler::new(asks, &chat, &mut tree, &mut latest, &network.config);
             while !sampler.is_done() {
@@ -118,12 +144,16 @@ impl Respondent for Embedded {
                 }
                 // On one of the pool's own threads, each of a step's many small jobs starts sooner.
                 let mut exchanges = rayon::scope(|_| sampler.step())?;
-                exchanges.iter_mut().for_each(|exchange| exchange.version = Some(self.revision.clone()));
+                exchanges
+                    .iter_mut()
+                    .for_each(|exchange| exchange.version = Some(self.revision.clone()));
                 sink.deliver(&exchanges)?;
             }
         }
-        self.work =
-            Work { tokens: self.work.tokens + tree.evaluated, peak_tokens: self.work.peak_tokens.max(tree.peak()) };
+        self.work = Work {
+            tokens: self.work.tokens + tree.evaluated,
+            peak_tokens: self.work.peak_tokens.max(tree.peak()),
+        };
         Ok(())
     }
 }

@@ -20,7 +20,10 @@ pub struct Files {
 
 impl Files {
     pub fn in_folder(folder: &Path) -> Result<Self> {
-        Self::gather(|name| Ok(Some(folder.join(name)).filter(|path| path.is_file())), |_| Ok(()))
+        Self::gather(
+            |name| Ok(Some(folder.join(name)).filter(|path| path.is_file())),
+            |_| Ok(()),
+        )
     }
 
     /// Gets each file through `find`. The weights come last, once `approve` has seen the model's shape.
@@ -28,7 +31,9 @@ impl Files {
         find: impl Fn(&str) -> Result<Option<PathBuf>>,
         approve: impl Fn(&Config) -> Result<()>,
     ) -> Result<Self> {
-        let need = |name: &str| find(name)?.ok_or_else(|| Error::Model(format!("it has no {name}. {USE_A_SERVER}")));
+        let need = |name: &str| {
+            find(name)?.ok_or_else(|| Error::Model(format!("it has no {name}. {USE_A_SERVER}")))
+        };
         let config = Config::parse(read_json(&need("config.json")?)?)?;
         approve(&config)?;
         let tokenizer_config = read_json(&need("tokenizer_config.json")?)?;
@@ -46,20 +51,43 @@ impl Files {
             Some(single) => vec![single],
             None => {
                 let index = find("model.safetensors.index.json")?;
-                let index =
-                    index.ok_or_else(|| Error::Model(format!("it has no safetensors weights. {USE_A_SERVER}")))?;
-                shards(&read_json(&index)?)?.into_iter().map(need).collect::<Result<_>>()?
+                let index = index.ok_or_else(|| {
+                    Error::Model(format!("it has no safetensors weights. {USE_A_SERVER}"))
+                })?;
+                shards(&read_json(&index)?)?
+                    .into_iter()
+                    .map(need)
+                    .collect::<Result<_>>()?
             }
         };
-        Ok(Self { config, tokenizer, tokenizer_config, chat_template, weights })
+        Ok(Self {
+            config,
+            tokenizer,
+            tokenizer_config,
+            chat_template,
+            weights,
+        })
     }
 
     /// Stands for a revision where there is none: any change to the files changes it.
     pub fn checksum(&self, folder: &Path) -> Result<String> {
-        let small = ["config.json", "tokenizer_config.json", "tokenizer.json", "chat_template.jinja"]
-            .map(|name| folder.join(name));
-        let hash = sha256(small.iter().filter(|path| path.is_file()).chain(&self.weights));
-        Ok(format!("sha256:{}", hash.map_err(|cause| unreadable(folder, cause))?))
+        let small = [
+            "config.json",
+            "tokenizer_config.json",
+            "tokenizer.json",
+            "chat_template.jinja",
+        ]
+        .map(|name| folder.join(name));
+        let hash = sha256(
+            small
+                .iter()
+                .filter(|path| path.is_file())
+                .chain(&self.weights),
+        );
+        Ok(format!(
+            "sha256:{}",
+            hash.map_err(|cause| unreadable(folder, cause))?
+        ))
     }
 }
 
@@ -72,7 +100,11 @@ pub fn sha256<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> std::io::Resu
             hash.update(&buffer[..count]);
         }
     }
-    Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hash
+        .finalize()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect())
 }
 
 fn inline_template(tokenizer_config: &Value) -> Option<String> {
@@ -84,10 +116,16 @@ fn inline_template(tokenizer_config: &Value) -> Option<String> {
 }
 
 fn shards(index: &Value) -> Result<BTreeSet<&str>> {
-    let is_plain = |name: &&str| Path::new(name).file_name().is_some_and(|last| last == *name);
-    let names = index["weight_map"]
-        .as_object()
-        .and_then(|map| map.values().map(|name| name.as_str().filter(is_plain)).collect());
+    let is_plain = |name: &&str| {
+        Path::new(name)
+            .file_name()
+            .is_some_and(|last| last == *name)
+    };
+    let names = index["weight_map"].as_object().and_then(|map| {
+        map.values()
+            .map(|name| name.as_str().filter(is_plain))
+            .collect()
+    });
     names.ok_or_else(|| Error::Model("its model.safetensors.index.json is damaged".to_owned()))
 }
 
@@ -100,5 +138,8 @@ fn read_json(path: &Path) -> Result<Value> {
 }
 
 pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::Model(format!("cannot read {}: {cause}. Delete the file and download it again.", path.display()))
+    Error::Model(format!(
+        "cannot read {}: {cause}. Delete the file and download it again.",
+        path.display()
+    ))
 }

@@ -90,7 +90,10 @@ fn reduce(values: &[f32], start: f32, join: impl Fn(f32, f32) -> f32) -> f32 {
             *lane = join(*lane, *value);
         }
     }
-    lanes.iter().chain(rest).fold(start, |all, value| join(all, *value))
+    lanes
+        .iter()
+        .chain(rest)
+        .fold(start, |all, value| join(all, *value))
 }
 
 /// eˣ = 2ⁿ × eʳ with |r| ≤ ½ ln 2, without branches. Below e⁻⁶⁰ it is 0, which keeps subnormal
@@ -104,8 +107,10 @@ fn exp(x: f32) -> f32 {
     let shifted = bounded * std::f32::consts::LOG2_E + ROUNDER;
     let n = shifted - ROUNDER;
     let r = bounded - n * LN_2.0 - n * LN_2.1;
-    let series =
-        1.0 + r * (1.0 + r * (0.5 + r * (1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0))))));
+    let series = 1.0
+        + r * (1.0
+            + r * (0.5
+                + r * (1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0))))));
     let power = f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
     if x < -60.0 { 0.0 } else { series * power }
 }
@@ -125,7 +130,11 @@ impl<K: Kernel> pulp::WithSimd for Rows<'_, K> {
 
     #[inline(always)]
     fn with_simd<S: pulp::Simd>(self, _: S) {
-        for (row, other) in self.rows.chunks_mut(self.width).zip(self.others.chunks(self.width)) {
+        for (row, other) in self
+            .rows
+            .chunks_mut(self.width)
+            .zip(self.others.chunks(self.width))
+        {
             self.kernel.apply(row, other);
         }
     }
@@ -143,20 +152,33 @@ impl<K: Kernel> InplaceOp2 for ByRow<K> {
         other: &CpuStorage,
         other_layout: &Layout,
     ) -> Result<()> {
-        let (CpuStorage::F32(own), Some((start, end)), Some((other_start, other_end))) =
-            (own, own_layout.contiguous_offsets(), other_layout.contiguous_offsets())
-        else {
+        let (CpuStorage::F32(own), Some((start, end)), Some((other_start, other_end))) = (
+            own,
+            own_layout.contiguous_offsets(),
+            other_layout.contiguous_offsets(),
+        ) else {
             candle_core::bail!("a fused step needs contiguous 32-bit floats")
         };
-        let (others, width) =
-            (&other.as_slice::<f32>()?[other_start..other_end], own_layout.dims().last().copied().unwrap_or(1));
+        let (others, width) = (
+            &other.as_slice::<f32>()?[other_start..other_end],
+            own_layout.dims().last().copied().unwrap_or(1),
+        );
         let (vectors, task) = (pulp::Arch::new(), 32 * width);
-        own[start..end].par_chunks_mut(others.len()).for_each(|repeat| {
-            repeat
-                .par_chunks_mut(task)
-                .zip(others.par_chunks(task))
-                .for_each(|(rows, others)| vectors.dispatch(Rows { kernel: &self.0, rows, others, width }));
-        });
+        own[start..end]
+            .par_chunks_mut(others.len())
+            .for_each(|repeat| {
+                repeat
+                    .par_chunks_mut(task)
+                    .zip(others.par_chunks(task))
+                    .for_each(|(rows, others)| {
+                        vectors.dispatch(Rows {
+                            kernel: &self.0,
+                            rows,
+                            others,
+                            width,
+                        })
+                    });
+            });
         Ok(())
     }
 }
@@ -167,8 +189,14 @@ mod tests {
     #[test]
     fn exp_is_right_to_single_precision() {
         for x in (-6000..=6000).map(|step| step as f32 / 100.0) {
-            assert!((f64::from(super::exp(x)) / f64::from(x).exp() - 1.0).abs() < 5e-7, "{x}");
+            assert!(
+                (f64::from(super::exp(x)) / f64::from(x).exp() - 1.0).abs() < 5e-7,
+                "{x}"
+            );
         }
-        assert_eq!((super::exp(f32::NEG_INFINITY), super::exp(f32::NAN).is_nan()), (0.0, true));
+        assert_eq!(
+            (super::exp(f32::NEG_INFINITY), super::exp(f32::NAN).is_nan()),
+            (0.0, true)
+        );
     }
 }

@@ -24,15 +24,21 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn home() -> PathBuf {
-    let caches =
-        || variable("XDG_CACHE_HOME").map_or_else(|| env::home_dir().unwrap_or_default().join(".cache"), PathBuf::from);
+    let caches = || {
+        variable("XDG_CACHE_HOME").map_or_else(
+            || env::home_dir().unwrap_or_default().join(".cache"),
+            PathBuf::from,
+        )
+    };
     variable("HF_HOME").map_or_else(|| caches().join("huggingface"), PathBuf::from)
 }
 
 /// Whether a name from a user or a server is safe as one part of a path.
 fn is_word(part: &str) -> bool {
     part.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        && part
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 fn stopped(file: &str, cause: impl std::fmt::Display) -> Error {
@@ -47,7 +53,8 @@ impl Hub {
         let (id, revision) = name.split_once('@').unwrap_or((name, "main"));
         if id.split('/').count() > 2 || !id.split('/').chain([revision]).all(is_word) {
             return Err(Error::Model(
-                "it is neither a folder nor a Hugging Face id such as owner/model; check the path".to_owned(),
+                "it is neither a folder nor a Hugging Face id such as owner/model; check the path"
+                    .to_owned(),
             ));
         }
         let cache = variable("HF_HUB_CACHE").map_or_else(|| home().join("hub"), PathBuf::from);
@@ -77,32 +84,45 @@ impl Hub {
 
     /// Downloads what the cache lacks, all from one commit. `watch` returns false to give up.
     pub fn download(&self, watch: &dyn Fn(&Download) -> bool) -> Result<(Files, String)> {
-        if variable("HF_HUB_OFFLINE")
-            .is_some_and(|value| ["1", "true", "on", "yes"].contains(&value.to_lowercase().as_str()))
-        {
+        if variable("HF_HUB_OFFLINE").is_some_and(|value| {
+            ["1", "true", "on", "yes"].contains(&value.to_lowercase().as_str())
+        }) {
             return Err(Error::Model(
-                "it is not in the cache, and HF_HUB_OFFLINE is set; unset it to download the model".to_owned(),
+                "it is not in the cache, and HF_HUB_OFFLINE is set; unset it to download the model"
+                    .to_owned(),
             ));
         }
         let transfer = Transfer::new(&self.id)?;
         let commit = match self.cached_commit() {
             Some(commit) => commit,
             None => {
-                transfer.look(&self.revision, "config.json")?.ok_or_else(|| transfer.unknown("404 Not Found"))?.commit
+                transfer
+                    .look(&self.revision, "config.json")?
+                    .ok_or_else(|| transfer.unknown("404 Not Found"))?
+                    .commit
             }
         };
         let find = |file: &str| {
             let path = self.snapshot(&commit).join(file);
             if !path.is_file() {
-                let Some(remote) = transfer.look(&commit, file)? else { return Ok(None) };
+                let Some(remote) = transfer.look(&commit, file)? else {
+                    return Ok(None);
+                };
                 let blob = self.folder.join("blobs").join(&remote.etag);
                 transfer.fetch(&remote, &blob, watch)?;
-                self.link(&remote, &blob, &path).map_err(|cause| stopped(file, cause))?;
+                self.link(&remote, &blob, &path)
+                    .map_err(|cause| stopped(file, cause))?;
             }
             Ok(Some(path))
         };
         Ok((
-            Files::gather(find, |config: &Config| if cfg!(feature = "cuda") { Ok(()) } else { config.check_memory() })?,
+            Files::gather(find, |config: &Config| {
+                if cfg!(feature = "cuda") {
+                    Ok(())
+                } else {
+                    config.check_memory()
+                }
+            })?,
             commit,
         ))
     }
@@ -111,7 +131,10 @@ impl Hub {
         fs::create_dir_all(self.snapshot(&remote.commit))?;
         if self.revision != remote.commit {
             fs::create_dir_all(self.folder.join("refs"))?;
-            fs::write(self.folder.join("refs").join(&self.revision), &remote.commit)?;
+            fs::write(
+                self.folder.join("refs").join(&self.revision),
+                &remote.commit,
+            )?;
         }
         // The link may be there already, to a blob that had been deleted.
         if path.is_file() {

@@ -32,7 +32,9 @@ pub enum Error {
     #[error("{0}")]
     Download(String),
     /// The computation failed.
-    #[error("the model's weights cannot be used: {0}. If the files are damaged, delete them and download them again.")]
+    #[error(
+        "the model's weights cannot be used: {0}. If the files are damaged, delete them and download them again."
+    )]
     Tensor(#[from] candle_core::Error),
 }
 

@@ -14,18 +14,32 @@ pub enum Cores {
 
 /// The product of two matrices, or of each pair in two stacks of matrices.
 pub fn product(left: &Tensor, right: &Tensor, cores: Cores) -> Result<Tensor> {
-    if left.device().is_cpu() { left.apply_op2_no_bwd(right, &cores) } else { left.matmul(right) }
+    if left.device().is_cpu() {
+        left.apply_op2_no_bwd(right, &cores)
+    } else {
+        left.matmul(right)
+    }
 }
 
 /// A stack of matrices: its numbers, and the size of and the step between its matrices, rows and columns.
-fn stack<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<(&'a [f32], [usize; 3], [usize; 3])> {
+fn stack<'a>(
+    storage: &'a CpuStorage,
+    layout: &Layout,
+) -> Result<(&'a [f32], [usize; 3], [usize; 3])> {
     let (sizes, steps) = match (layout.dims(), layout.stride()) {
         (&[rows, columns], &[down, across]) => ([1, rows, columns], [0, down, across]),
-        (&[count, rows, columns], &[next, down, across]) => ([count, rows, columns], [next, down, across]),
+        (&[count, rows, columns], &[next, down, across]) => {
+            ([count, rows, columns], [next, down, across])
+        }
         _ => candle_core::bail!("a product needs matrices"),
     };
     let numbers = &storage.as_slice::<f32>()?[layout.start_offset()..];
-    if sizes.contains(&0) || (0..3).map(|axis| (sizes[axis] - 1) * steps[axis]).sum::<usize>() >= numbers.len() {
+    if sizes.contains(&0)
+        || (0..3)
+            .map(|axis| (sizes[axis] - 1) * steps[axis])
+            .sum::<usize>()
+            >= numbers.len()
+    {
         candle_core::bail!("a matrix is empty, or reaches past its memory")
     }
     Ok((numbers, sizes, steps))
@@ -47,7 +61,11 @@ impl CustomOp2 for Cores {
         let (left, [count, rows, depth], left_steps) = stack(left, left_layout)?;
         let (right, right_sizes @ [_, _, columns], right_steps) = stack(right, right_layout)?;
         if right_sizes != [count, depth, columns] {
-            candle_core::bail!("{:?} cannot be multiplied by {:?}", left_layout.dims(), right_layout.dims())
+            candle_core::bail!(
+                "{:?} cannot be multiplied by {:?}",
+                left_layout.dims(),
+                right_layout.dims()
+            )
         }
         let parallelism = match self {
             Self::One => Parallelism::None,
@@ -82,7 +100,11 @@ impl CustomOp2 for Cores {
                 result.set_len(result.len() + rows * columns);
             }
         }
-        let shape = [&left_layout.dims()[..left_layout.dims().len() - 1], &[columns]].concat();
+        let shape = [
+            &left_layout.dims()[..left_layout.dims().len() - 1],
+            &[columns],
+        ]
+        .concat();
         Ok((CpuStorage::F32(result), shape.into()))
     }
 }
@@ -100,13 +122,29 @@ mod tests {
             let values = (0..shape.0 * shape.1 * shape.2).map(|at| (at * at % 11) as f32 - 5.0);
             Tensor::from_iter(values, &Device::Cpu)?.reshape(shape)
         };
-        for (rows, depth, columns) in [(1, 1, 1), (1, 64, 300), (300, 64, 1), (7, 2, 9), (5, 33, 7), (70, 600, 130)] {
+        for (rows, depth, columns) in [
+            (1, 1, 1),
+            (1, 64, 300),
+            (300, 64, 1),
+            (7, 2, 9),
+            (5, 33, 7),
+            (70, 600, 130),
+        ] {
             let left = numbers((3, rows + 1, depth))?.narrow(1, 1, rows)?;
             let across = numbers((columns, 3, depth))?.transpose(0, 1)?.t()?;
-            for (right, cores) in [(numbers((3, depth, columns))?, Cores::All), (across, Cores::One)] {
-                let expected = left.contiguous()?.matmul(&right.contiguous()?)?.to_vec3::<f32>()?;
+            for (right, cores) in [
+                (numbers((3, depth, columns))?, Cores::All),
+                (across, Cores::One),
+            ] {
+                let expected = left
+                    .contiguous()?
+                    .matmul(&right.contiguous()?)?
+                    .to_vec3::<f32>()?;
                 assert_eq!(product(&left, &right, cores)?.to_vec3::<f32>()?, expected);
-                assert_eq!(product(&left.get(2)?, &right.get(2)?, cores)?.to_vec2::<f32>()?, expected[2]);
+                assert_eq!(
+                    product(&left.get(2)?, &right.get(2)?, cores)?.to_vec2::<f32>()?,
+                    expected[2]
+                );
             }
         }
         assert!(product(&numbers((1, 2, 3))?, &numbers((1, 2, 3))?, Cores::One).is_err());

@@ -67,7 +67,10 @@ impl<'a, 'n> Sampler<'a, 'n> {
         let mut orders = BTreeMap::<_, Vec<_>>::new();
         for (index, ask) in asks.iter().enumerate() {
             for (order, draws) in ask.by_order() {
-                orders.entry(order).or_default().extend(draws.into_iter().map(|draw| (index, draw)));
+                orders
+                    .entry(order)
+                    .or_default()
+                    .extend(draws.into_iter().map(|draw| (index, draw)));
             }
         }
         let branch = |(order, draws): (Vec<usize>, _)| Branch {
@@ -77,13 +80,18 @@ impl<'a, 'n> Sampler<'a, 'n> {
             probabilities: Vec::new(),
             parent: None,
         };
-        let batch = CACHE_BYTES / config.cache_bytes_per_token() / (asks[0].cell.instrument.items.len() + 1);
+        let batch = CACHE_BYTES
+            / config.cache_bytes_per_token()
+            / (asks[0].cell.instrument.items.len() + 1);
         Self {
             asks,
             chat,
             tree,
             latest,
-            chances: asks.iter().map(|ask| Box::new(ask.cell.chances()) as Chances).collect(),
+            chances: asks
+                .iter()
+                .map(|ask| Box::new(ask.cell.chances()) as Chances)
+                .collect(),
             batch: batch.clamp(MIN_BATCH, MAX_BATCH),
             waiting: orders.into_iter().rev().map(branch).collect(),
             open: Vec::new(),
@@ -103,17 +111,30 @@ impl<'a, 'n> Sampler<'a, 'n> {
         }
         self.tree.evaluate(self.batch)?;
         let tree = &*self.tree;
-        let ready: Vec<Open> =
-            self.open.extract_if(.., |open| open.readings.iter().all(|&slot| tree.is_evaluated(slot))).collect();
+        let ready: Vec<Open> = self
+            .open
+            .extract_if(.., |open| {
+                open.readings.iter().all(|&slot| tree.is_evaluated(slot))
+            })
+            .collect();
 
         let mut probabilities = Vec::new();
-        let widest = ready.iter().map(|open| open.readings.len()).max().unwrap_or(1);
+        let widest = ready
+            .iter()
+            .map(|open| open.readings.len())
+            .max()
+            .unwrap_or(1);
         for some in ready.chunks(PREDICTIONS_AT_ONCE.div_ceil(widest)) {
-            let slots: Vec<Slot> = some.iter().flat_map(|open| open.readings.iter().copied()).collect();
+            let slots: Vec<Slot> = some
+                .iter()
+                .flat_map(|open| open.readings.iter().copied())
+                .collect();
             let (predictions, mut start) = (self.tree.predict(&slots)?, 0);
             for open in some {
                 probabilities.push(open.fork.probabilities(|reading, token| {
-                    predictions[start + reading].get(token as usize).map_or(0.0, |&p| p.into())
+                    predictions[start + reading]
+                        .get(token as usize)
+                        .map_or(0.0, |&p| p.into())
                 }));
                 start += open.readings.len();
             }
@@ -131,9 +152,14 @@ impl<'a, 'n> Sampler<'a, 'n> {
             Some((prompt, _)) => prompt.clone(),
             None => self.chat.render(&cell.messages(&branch.order))?.into(),
         };
-        let fork = self.chat.fork(&prompt, &cell.instrument.options, &branch.answers)?;
-        let readings: Vec<Slot> =
-            fork.readings().iter().map(|rest| self.tree.insert(fork.stem.iter().chain(*rest).copied())).collect();
+        let fork = self
+            .chat
+            .fork(&prompt, &cell.instrument.options, &branch.answers)?;
+        let readings: Vec<Slot> = fork
+            .readings()
+            .iter()
+            .map(|rest| self.tree.insert(fork.stem.iter().chain(*rest).copied()))
+            .collect();
         let unneeded = match &branch.parent {
             Some((_, slot)) => Some(*slot),
             None => self.latest.replace(self.tree.hold(readings[0])),
@@ -141,24 +167,40 @@ impl<'a, 'n> Sampler<'a, 'n> {
         if let Some(slot) = unneeded {
             self.tree.release(slot);
         }
-        self.open.push(Open { branch, prompt, fork, readings });
+        self.open.push(Open {
+            branch,
+            prompt,
+            fork,
+            readings,
+        });
         Ok(())
     }
 
     /// Gives each draw its next answer. After the last item, returns the draws' replies.
     fn split(
         &mut self,
-        Open { mut branch, prompt, fork, readings }: Open,
+        Open {
+            mut branch,
+            prompt,
+            fork,
+            readings,
+        }: Open,
         probabilities: Vec<f64>,
     ) -> Result<Vec<Exchange>> {
         let position = branch.answers.len();
-        let weights: Vec<_> =
-            self.asks.iter().map(|ask| tempered(&probabilities, ask.cell.temperature())).collect::<Result<_>>()?;
-        branch.probabilities.push(probabilities);
-        let answered = branch
-            .draws
+        let weights: Vec<_> = self
+            .asks
             .iter()
-            .map(|&(ask, draw)| (ask, draw, choose(&weights[ask], self.chances[ask](draw, position))));
+            .map(|ask| tempered(&probabilities, ask.cell.temperature()))
+            .collect::<Result<_>>()?;
+        branch.probabilities.push(probabilities);
+        let answered = branch.draws.iter().map(|&(ask, draw)| {
+            (
+                ask,
+                draw,
+                choose(&weights[ask], self.chances[ask](draw, position)),
+            )
+        });
         let mut answered: Vec<(usize, u32, usize)> = answered.collect();
         let with = |answer: usize| [branch.answers.as_slice(), &[answer]].concat();
 
@@ -175,7 +217,9 @@ impl<'a, 'n> Sampler<'a, 'n> {
                 });
             }
         } else {
-            let valid_share = Some(branch.probabilities.iter().flatten().sum::<f64>() / branch.order.len() as f64);
+            let valid_share = Some(
+                branch.probabilities.iter().flatten().sum::<f64>() / branch.order.len() as f64,
+            );
             for of_ask in answered.chunk_by(|a, b| a.0 == b.0) {
                 let Ask { cell, id, .. } = self.asks[of_ask[0].0];
                 let reply = |answer| Reply {
@@ -186,16 +230,24 @@ impl<'a, 'n> Sampler<'a, 'n> {
                 exchanges.push(Exchange {
                     cell: *id,
                     order: branch.order.to_vec(),
-                    sent: json!({ "messages": cell.messages(&branch.order), "prompt": *prompt }).to_string(),
-                    received: json!({ "tokens": fork.stem.len(), "probabilities": branch.probabilities }).to_string(),
+                    sent: json!({ "messages": cell.messages(&branch.order), "prompt": *prompt })
+                        .to_string(),
+                    received:
+                        json!({ "tokens": fork.stem.len(), "probabilities": branch.probabilities })
+                            .to_string(),
                     temperature: Some(cell.temperature()),
                     cost: Some(0.0),
-                    replies: of_ask.iter().map(|&(_, draw, answer)| (draw, reply(answer))).collect(),
+                    replies: of_ask
+                        .iter()
+                        .map(|&(_, draw, answer)| (draw, reply(answer)))
+                        .collect(),
                     ..Exchange::default()
                 });
             }
         }
-        readings.into_iter().for_each(|slot| self.tree.release(slot));
+        readings
+            .into_iter()
+            .for_each(|slot| self.tree.release(slot));
         Ok(exchanges)
     }
 }
@@ -203,12 +255,19 @@ impl<'a, 'n> Sampler<'a, 'n> {
 /// Weights proportional to probability ^ (1 / temperature). At 0, only the likeliest has any.
 fn tempered(probabilities: &[f64], temperature: f64) -> Result<Vec<f64>> {
     let top = probabilities.iter().copied().fold(0.0, f64::max);
-    if top == 0.0 || probabilities.iter().any(|probability| !probability.is_finite()) {
+    if top == 0.0
+        || probabilities
+            .iter()
+            .any(|probability| !probability.is_finite())
+    {
         return Err(Error::Model(
             "it gives no probability to any option, so its weights may be damaged; download it again".to_owned(),
         ));
     }
-    Ok(probabilities.iter().map(|probability| (probability / top).powf(temperature.recip())).collect())
+    Ok(probabilities
+        .iter()
+        .map(|probability| (probability / top).powf(temperature.recip()))
+        .collect())
 }
 
 /// The option on which `chance`, from 0 up to 1, falls.
@@ -218,5 +277,7 @@ fn choose(weights: &[f64], chance: f64) -> usize {
         left -= weight;
         left < 0.0
     });
-    chosen.or_else(|| weights.iter().rposition(|weight| *weight > 0.0)).unwrap_or(0)
+    chosen
+        .or_else(|| weights.iter().rposition(|weight| *weight > 0.0))
+        .unwrap_or(0)
 }

@@ -55,7 +55,9 @@ impl<'a> Tree<'a> {
         let config = &network.config;
         let mut widths = vec![config.kv_heads() * config.head_size(); 2 * config.num_hidden_layers];
         widths.push(config.hidden_size);
-        let cache = widths.into_iter().map(|width| Tensor::zeros((GROWTH, width), DType::F32, &network.device));
+        let cache = widths
+            .into_iter()
+            .map(|width| Tensor::zeros((GROWTH, width), DType::F32, &network.device));
         Ok(Self {
             network,
             nodes: Vec::new(),
@@ -71,8 +73,19 @@ impl<'a> Tree<'a> {
     pub fn insert(&mut self, tokens: impl IntoIterator<Item = u32>) -> Slot {
         let mut last = None;
         for (position, token) in (0..).zip(tokens) {
-            let node = Node { parent: last, token, position, holds: 0, evaluated: false, read: false };
-            last = self.children.get(&(last, token)).copied().or_else(|| Some(self.add(node)));
+            let node = Node {
+                parent: last,
+                token,
+                position,
+                holds: 0,
+                evaluated: false,
+                read: false,
+            };
+            last = self
+                .children
+                .get(&(last, token))
+                .copied()
+                .or_else(|| Some(self.add(node)));
         }
         let slot = last.expect("a prompt has tokens");
         let node = &mut self.nodes[slot as usize];
@@ -132,39 +145,70 @@ impl<'a> Tree<'a> {
 
     /// Evaluates the oldest pending nodes, at most `limit`, in one batch. Parents precede children.
     pub fn evaluate(&mut self, limit: usize) -> Result<()> {
-        let batch: Vec<Slot> = self.pending.drain(..limit.min(self.pending.len())).collect();
+        let batch: Vec<Slot> = self
+            .pending
+            .drain(..limit.min(self.pending.len()))
+            .collect();
         if batch.is_empty() {
             return Ok(());
         }
         for rows in &mut self.cache {
             if rows.dim(0)? < self.nodes.len() {
-                *rows = rows.pad_with_zeros(0, 0, self.nodes.len().next_multiple_of(GROWTH) - rows.dim(0)?)?;
+                *rows = rows.pad_with_zeros(
+                    0,
+                    0,
+                    self.nodes.len().next_multiple_of(GROWTH) - rows.dim(0)?,
+                )?;
             }
         }
-        let (tokens, positions): (Vec<u32>, Vec<u32>) =
-            batch.iter().map(|&slot| &self.nodes[slot as usize]).map(|node| (node.token, node.position)).unzip();
+        let (tokens, positions): (Vec<u32>, Vec<u32>) = batch
+            .iter()
+            .map(|&slot| &self.nodes[slot as usize])
+            .map(|node| (node.token, node.position))
+            .unzip();
         let clusters = self.clusters(&batch)?;
-        let (read, read_slots): (Vec<u32>, Vec<Slot>) =
-            (0..).zip(&batch).filter(|(_, slot)| self.nodes[**slot as usize].read).unzip();
+        let (read, read_slots): (Vec<u32>, Vec<Slot>) = (0..)
+            .zip(&batch)
+            .filter(|(_, slot)| self.nodes[**slot as usize].read)
+            .unzip();
         let spread = |slots: &[Slot], rows: &Tensor| {
-            Tensor::new(slots, rows.device())?.unsqueeze(1)?.broadcast_as((slots.len(), rows.dim(1)?))?.contiguous()
+            Tensor::new(slots, rows.device())?
+                .unsqueeze(1)?
+                .broadcast_as((slots.len(), rows.dim(1)?))?
+                .contiguous()
         };
         let targets = spread(&batch, &self.cache[0])?;
 
-        let states = self.network.forward(&tokens, &positions, &read, |layer, heads| {
-            let (keys, values) = (&self.cache[2 * layer], &self.cache[2 * layer + 1]);
-            keys.scatter_set(&targets, &heads.keys.flatten_from(1)?, 0)?;
-            values.scatter_set(&targets, &heads.values.flatten_from(1)?, 0)?;
-            let (_, kv_heads, size) = heads.keys.dims3()?;
-            let attended = clusters.par_iter().with_min_len(per_core(&self.network.device)).map(|cluster| {
-                let gather = |rows: &Tensor| rows.index_select(&cluster.seen, 0)?.reshape(((), kv_heads, size));
-                let queries = heads.queries.narrow(0, cluster.start, cluster.count)?;
-                attend(&Heads { queries, keys: gather(keys)?, values: gather(values)? }, &cluster.mask)
-            });
-            Ok(Tensor::cat(&attended.collect::<Result<Vec<_>>>()?, 0)?)
-        })?;
+        let states = self
+            .network
+            .forward(&tokens, &positions, &read, |layer, heads| {
+                let (keys, values) = (&self.cache[2 * layer], &self.cache[2 * layer + 1]);
+                keys.scatter_set(&targets, &heads.keys.flatten_from(1)?, 0)?;
+                values.scatter_set(&targets, &heads.values.flatten_from(1)?, 0)?;
+                let (_, kv_heads, size) = heads.keys.dims3()?;
+                let attended = clusters
+                    .par_iter()
+                    .with_min_len(per_core(&self.network.device))
+                    .map(|cluster| {
+                        let gather = |rows: &Tensor| {
+                            rows.index_select(&cluster.seen, 0)?
+                                .reshape(((), kv_heads, size))
+                        };
+                        let queries = heads.queries.narrow(0, cluster.start, cluster.count)?;
+                        attend(
+                            &Heads {
+                                queries,
+                                keys: gather(keys)?,
+                                values: gather(values)?,
+                            },
+                            &cluster.mask,
+                        )
+                    });
+                Ok(Tensor::cat(&attended.collect::<Result<Vec<_>>>()?, 0)?)
+            })?;
         if let Some(states) = states {
-            self.states().scatter_set(&spread(&read_slots, &states)?, &states, 0)?;
+            self.states()
+                .scatter_set(&spread(&read_slots, &states)?, &states, 0)?;
         }
         for &slot in &batch {
             self.nodes[slot as usize].evaluated = true;
@@ -175,7 +219,11 @@ impl<'a> Tree<'a> {
 
     /// The probability of every token coming next, after each of these evaluated nodes.
     pub fn predict(&self, slots: &[Slot]) -> Result<Vec<Vec<f32>>> {
-        self.network.predict(&self.states().index_select(&Tensor::new(slots, &self.network.device)?, 0)?)
+        self.network.predict(
+            &self
+                .states()
+                .index_select(&Tensor::new(slots, &self.network.device)?, 0)?,
+        )
     }
 
     fn states(&self) -> &Tensor {
@@ -192,8 +240,13 @@ impl<'a> Tree<'a> {
         while start < batch.len() {
             let (mut seen, mut columns, mut count) = (Vec::new(), HashMap::new(), 0);
             for &slot in batch[start..].iter().take(CLUSTER_TOKENS) {
-                let unseen: Vec<Slot> = self.path(slot).take_while(|slot| !columns.contains_key(slot)).collect();
-                if count > 0 && seen.len() + unseen.len() > self.nodes[slot as usize].position as usize + CLUSTER_SLACK
+                let unseen: Vec<Slot> = self
+                    .path(slot)
+                    .take_while(|slot| !columns.contains_key(slot))
+                    .collect();
+                if count > 0
+                    && seen.len() + unseen.len()
+                        > self.nodes[slot as usize].position as usize + CLUSTER_SLACK
                 {
                     break;
                 }
@@ -203,11 +256,17 @@ impl<'a> Tree<'a> {
             }
             let mut visible = vec![vec![false; seen.len()]; count];
             for (row, &slot) in visible.iter_mut().zip(&batch[start..]) {
-                self.path(slot).for_each(|ancestor| row[columns[&ancestor]] = true);
+                self.path(slot)
+                    .for_each(|ancestor| row[columns[&ancestor]] = true);
             }
             let device = &self.network.device;
             let mask = mask(count, seen.len(), |query, key| visible[query][key], device)?;
-            clusters.push(Cluster { start, count, seen: Tensor::new(seen, device)?, mask });
+            clusters.push(Cluster {
+                start,
+                count,
+                seen: Tensor::new(seen, device)?,
+                mask,
+            });
             start += count;
         }
         Ok(clusters)

@@ -26,14 +26,22 @@ fn tiny_model(folder: &Path) {
             "config.json",
             json!({ "model_type": "llama", "vocab_size": 97, "hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "num_key_value_heads": 1, "tie_word_embeddings": true }),
         ),
-        ("tokenizer.json", json!({ "model": { "type": "BPE", "vocab": vocabulary, "merges": [[":", "-"]] } })),
+        (
+            "tokenizer.json",
+            json!({ "model": { "type": "BPE", "vocab": vocabulary, "merges": [[":", "-"]] } }),
+        ),
         (
             "tokenizer_config.json",
             json!({ "chat_template": "{% for message in messages %}{{ message.content }}>{% endfor %}" }),
         ),
     ];
-    files.iter().for_each(|(name, content)| std::fs::write(folder.join(name), content.to_string()).unwrap());
-    let mut shapes = vec![("model.embed_tokens".to_owned(), vec![97, 8]), ("model.norm".to_owned(), vec![8])];
+    files.iter().for_each(|(name, content)| {
+        std::fs::write(folder.join(name), content.to_string()).unwrap()
+    });
+    let mut shapes = vec![
+        ("model.embed_tokens".to_owned(), vec![97, 8]),
+        ("model.norm".to_owned(), vec![8]),
+    ];
     for layer in 0..2 {
         let parts = [
             ("self_attn.q_proj", 8),
@@ -44,7 +52,9 @@ fn tiny_model(folder: &Path) {
             ("mlp.up_proj", 8),
             ("mlp.down_proj", 8),
         ];
-        shapes.extend(parts.map(|(name, rows)| (format!("model.layers.{layer}.{name}"), vec![rows, 8])));
+        shapes.extend(
+            parts.map(|(name, rows)| (format!("model.layers.{layer}.{name}"), vec![rows, 8])),
+        );
         shapes.extend(
             ["input_layernorm", "post_attention_layernorm"]
                 .map(|name| (format!("model.layers.{layer}.{name}"), vec![8])),
@@ -52,10 +62,15 @@ fn tiny_model(folder: &Path) {
     }
     let mut numbers = (1..).map(|index: u32| (f64::from(index).powi(2) * 0.37).sin() as f32);
     let mut tensor = |shape: Vec<usize>| {
-        Tensor::from_iter(numbers.by_ref().take(shape.iter().product()), &Device::Cpu).unwrap().reshape(shape).unwrap()
+        Tensor::from_iter(numbers.by_ref().take(shape.iter().product()), &Device::Cpu)
+            .unwrap()
+            .reshape(shape)
+            .unwrap()
     };
-    let weights: HashMap<String, Tensor> =
-        shapes.into_iter().map(|(name, shape)| (name + ".weight", tensor(shape))).collect();
+    let weights: HashMap<String, Tensor> = shapes
+        .into_iter()
+        .map(|(name, shape)| (name + ".weight", tensor(shape)))
+        .collect();
     candle_core::safetensors::save(&weights, folder.join("model.safetensors")).unwrap();
 }
 
@@ -85,19 +100,34 @@ impl Trial {
     fn new(items: usize, options: &str, settings: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         tiny_model(folder.path());
-        let items: Vec<String> =
-            (b'a'..).take(items).map(|id| format!("{{ id = '{0}', text = '{0}' }}", char::from(id))).collect();
+        let items: Vec<String> = (b'a'..)
+            .take(items)
+            .map(|id| format!("{{ id = '{0}', text = '{0}' }}", char::from(id)))
+            .collect();
         std::fs::write(
             folder.path().join("i.toml"),
-            format!("id = 'i'\nquestion = 'Q'\noptions = {options}\nitems = [{}]", items.join(",")),
+            format!(
+                "id = 'i'\nquestion = 'Q'\noptions = {options}\nitems = [{}]",
+                items.join(",")
+            ),
         )
         .unwrap();
-        std::fs::write(folder.path().join("t.txt"), "{population}{options}{format}{items}").unwrap();
+        std::fs::write(
+            folder.path().join("t.txt"),
+            "{population}{options}{format}{items}",
+        )
+        .unwrap();
         let text = format!(
             "instruments = ['i.toml']\ntemplate = 't.txt'\npopulation = 'P'\n[[models]]\nid = 'local/.'\n{settings}"
         );
         let study = Study::from_toml(&text, folder.path(), &Overrides::default()).unwrap();
-        Self { model: Embedded::find(&study.sources[0].live().unwrap().model).unwrap().unwrap(), study, folder }
+        Self {
+            model: Embedded::find(&study.sources[0].live().unwrap().model)
+                .unwrap()
+                .unwrap(),
+            study,
+            folder,
+        }
     }
 
     fn cell(&self) -> Cell<'_> {
@@ -105,18 +135,37 @@ impl Trial {
     }
 
     fn answer(&mut self, draws: impl Iterator<Item = u32>) -> Vec<Exchange> {
-        let (cell, kept) = (self.study.cells(&self.study.sources[0]).next().unwrap(), Kept::default());
-        self.model.answer(&[Ask { cell, id: 1, draws: draws.collect() }], &kept).unwrap();
+        let (cell, kept) = (
+            self.study.cells(&self.study.sources[0]).next().unwrap(),
+            Kept::default(),
+        );
+        self.model
+            .answer(
+                &[Ask {
+                    cell,
+                    id: 1,
+                    draws: draws.collect(),
+                }],
+                &kept,
+            )
+            .unwrap();
         kept.0.into_inner()
     }
 }
 
 fn probabilities(exchange: &Exchange) -> Vec<Vec<f64>> {
-    serde_json::from_value(serde_json::from_str::<Value>(&exchange.received).unwrap()["probabilities"].take()).unwrap()
+    serde_json::from_value(
+        serde_json::from_str::<Value>(&exchange.received).unwrap()["probabilities"].take(),
+    )
+    .unwrap()
 }
 
 fn texts(exchanges: &[Exchange]) -> HashMap<u32, String> {
-    exchanges.iter().flat_map(|exchange| &exchange.replies).map(|(draw, reply)| (*draw, reply.text.clone())).collect()
+    exchanges
+        .iter()
+        .flat_map(|exchange| &exchange.replies)
+        .map(|(draw, reply)| (*draw, reply.text.clone()))
+        .collect()
 }
 
 #[test]
@@ -125,17 +174,29 @@ fn the_tree_gives_the_probabilities_of_a_plain_pass() {
     let exchanges = trial.answer(1..=60);
     let (cell, mut questions, mut from_tree) = (trial.cell(), Vec::new(), Vec::new());
     for exchange in exchanges.iter().step_by(9) {
-        let Some(Answers::Options(by_item)) = cell.read(&exchange.replies[0].1, &exchange.order).answers else {
+        let Some(Answers::Options(by_item)) =
+            cell.read(&exchange.replies[0].1, &exchange.order).answers
+        else {
             panic!("{exchange:?}")
         };
         let given: Vec<usize> = exchange.order.iter().map(|&item| by_item[item]).collect();
-        questions.extend((0..4).map(|position| (cell.messages(&exchange.order), given[..position].to_vec())));
+        questions.extend(
+            (0..4).map(|position| (cell.messages(&exchange.order), given[..position].to_vec())),
+        );
         from_tree.extend(probabilities(exchange));
         let share = probabilities(exchange).concat().iter().sum::<f64>() / 4.0;
         assert!(share < 1.0 && (exchange.replies[0].1.valid_share.unwrap() - share).abs() < 1e-12);
     }
-    let plain = trial.model.plain_probabilities(&cell.instrument.options, &questions).unwrap();
-    assert!(plain.len() >= 16 && plain.iter().any(|other| (other[1] / plain[0][1] - 1.0).abs() > 0.01));
+    let plain = trial
+        .model
+        .plain_probabilities(&cell.instrument.options, &questions)
+        .unwrap();
+    assert!(
+        plain.len() >= 16
+            && plain
+                .iter()
+                .any(|other| (other[1] / plain[0][1] - 1.0).abs() > 0.01)
+    );
     for (tree, plain) in from_tree.concat().into_iter().zip(plain.concat()) {
         assert!((tree / plain - 1.0).abs() < 1e-4, "{tree} is not {plain}");
     }
@@ -146,35 +207,67 @@ fn a_token_on_the_way_to_one_answer_can_be_read_for_another() {
     let mut trial = Trial::new(1, "{ 1 = '', 2 = '' }", "");
     let alone = trial.answer(1..=1);
     let folder = trial.folder.path();
-    std::fs::write(folder.join("u.txt"), r#"{population}{options}{format}{items}>{"q1": and on"#).unwrap();
+    std::fs::write(
+        folder.join("u.txt"),
+        r#"{population}{options}{format}{items}>{"q1": and on"#,
+    )
+    .unwrap();
     let text = "instruments = ['i.toml']\ntemplate = 'u.txt'\npopulation = 'P'\n[[models]]\nid = 'local/.'";
     let longer = Study::from_toml(text, folder, &Overrides::default()).unwrap();
     let cells = [&longer, &trial.study].map(|study| study.cells(&study.sources[0]).next().unwrap());
     let (tokens, kept) = (trial.model.work().tokens, Kept::default());
-    trial.model.answer(&cells.map(|cell| Ask { cell, id: 1, draws: vec![1] }), &kept).unwrap();
+    trial
+        .model
+        .answer(
+            &cells.map(|cell| Ask {
+                cell,
+                id: 1,
+                draws: vec![1],
+            }),
+            &kept,
+        )
+        .unwrap();
 
     // The longer prompt's own tokens, and one token again.
-    assert_eq!((trial.model.work().tokens - 2 * tokens) as usize, r#" and on>{"q1":"#.len() + 1);
-    let (again, alone) = (probabilities(&kept.0.borrow()[1]).concat(), probabilities(&alone[0]).concat());
-    assert!(again.iter().zip(alone).all(|(again, alone)| (again / alone - 1.0).abs() < 1e-4));
+    assert_eq!(
+        (trial.model.work().tokens - 2 * tokens) as usize,
+        r#" and on>{"q1":"#.len() + 1
+    );
+    let (again, alone) = (
+        probabilities(&kept.0.borrow()[1]).concat(),
+        probabilities(&alone[0]).concat(),
+    );
+    assert!(
+        again
+            .iter()
+            .zip(alone)
+            .all(|(again, alone)| (again / alone - 1.0).abs() < 1e-4)
+    );
 }
 
 #[test]
 fn answers_are_drawn_in_proportion_to_the_tempered_probabilities() {
     for temperature in [0.0, 0.5, 1.0_f64] {
-        let exchanges = Trial::new(1, TEN_POINTS, &format!("temperature = {temperature}")).answer(1..=4000);
+        let exchanges =
+            Trial::new(1, TEN_POINTS, &format!("temperature = {temperature}")).answer(1..=4000);
         let (own, replies) = (probabilities(&exchanges[0]).remove(0), texts(&exchanges));
         let weights: Vec<f64> = own
             .iter()
-            .map(|p| (p / own.iter().copied().fold(0.0, f64::max)).powf(1.0 / temperature.max(1e-4)))
+            .map(|p| {
+                (p / own.iter().copied().fold(0.0, f64::max)).powf(1.0 / temperature.max(1e-4))
+            })
             .collect();
         for (code, weight) in [-1, 0, 1, 10, 11].iter().zip(&weights) {
             let (share, count) = (
                 weight / weights.iter().sum::<f64>(),
-                replies.values().filter(|text| **text == format!("{{\"q1\":{code}}}")).count(),
+                replies
+                    .values()
+                    .filter(|text| **text == format!("{{\"q1\":{code}}}"))
+                    .count(),
             );
             assert!(
-                (count as f64 - 4000.0 * share).abs() <= 4.0 * (4000.0 * share * (1.0 - share)).sqrt() + 0.01,
+                (count as f64 - 4000.0 * share).abs()
+                    <= 4.0 * (4000.0 * share * (1.0 - share)).sqrt() + 0.01,
                 "{code} at {temperature}: {count}"
             );
         }
@@ -188,7 +281,11 @@ fn each_node_is_evaluated_once_and_a_resumed_run_gives_the_same_replies() {
     let mut prefixes = std::collections::HashSet::new();
     for exchange in &exchanges {
         let reply = &exchange.replies[0].1.text;
-        let text = format!("{}>{}", trial.cell().messages(&exchange.order)[0].content, &reply[..reply.len() - 2]);
+        let text = format!(
+            "{}>{}",
+            trial.cell().messages(&exchange.order)[0].content,
+            &reply[..reply.len() - 2]
+        );
         prefixes.extend((1..=text.len()).map(|end| text[..end].to_owned()));
     }
     assert_eq!(trial.model.work().tokens as usize, prefixes.len());
@@ -201,21 +298,39 @@ fn memory_stays_bounded_on_ten_items() {
     let mut trial = Trial::new(10, "{ 1 = '', 2 = '' }", "");
     assert_eq!(texts(&trial.answer(1..=120)).len(), 120);
     let work = trial.model.work();
-    assert!(work.tokens > 14_000 && work.peak_tokens < 11 * 512 + 1000, "{work:?}");
+    assert!(
+        work.tokens > 14_000 && work.peak_tokens < 11 * 512 + 1000,
+        "{work:?}"
+    );
 }
 
 #[test]
 fn conditions_that_differ_in_temperature_alone_share_their_passes() {
-    let mut trial = Trial::new(2, "{ 1 = '', 2 = '' }", "[[conditions]]\nname = 'greedy'\ntemperature = 0");
+    let mut trial = Trial::new(
+        2,
+        "{ 1 = '', 2 = '' }",
+        "[[conditions]]\nname = 'greedy'\ntemperature = 0",
+    );
     let alone = trial.answer(1..=300);
     let (tokens, kept) = (trial.model.work().tokens, Kept::default());
-    let asks = trial.study.cells(&trial.study.sources[0]).zip(1..).map(|(cell, id)| Ask {
-        cell,
-        id,
-        draws: (1..=300).collect(),
-    });
-    trial.model.answer(&asks.collect::<Vec<_>>(), &kept).unwrap();
-    let (main, greedy): (Vec<_>, Vec<_>) = kept.0.into_inner().into_iter().partition(|exchange| exchange.cell == 1);
+    let asks = trial
+        .study
+        .cells(&trial.study.sources[0])
+        .zip(1..)
+        .map(|(cell, id)| Ask {
+            cell,
+            id,
+            draws: (1..=300).collect(),
+        });
+    trial
+        .model
+        .answer(&asks.collect::<Vec<_>>(), &kept)
+        .unwrap();
+    let (main, greedy): (Vec<_>, Vec<_>) = kept
+        .0
+        .into_inner()
+        .into_iter()
+        .partition(|exchange| exchange.cell == 1);
     assert_eq!(trial.model.work().tokens, 2 * tokens);
     assert!(texts(&main) == texts(&alone) && texts(&greedy).len() == 300 && greedy.len() == 2);
 }

@@ -5,7 +5,10 @@ use serde::Serialize;
 use study::Outcome;
 
 use crate::View;
-use crate::format::{DASH, count, fraction, interval, number, or_dash, p_value, pair, percent, signed, signed_percent};
+use crate::format::{
+    DASH, count, fraction, interval, number, or_dash, p_value, pair, percent, signed,
+    signed_percent,
+};
 
 /// A printed table stops here; its CSV file has the rest.
 const MAX_ROWS: usize = 2000;
@@ -73,13 +76,23 @@ fn columns(names: &'static str) -> Vec<Column> {
         .split("||")
         .enumerate()
         .flat_map(|(part, names)| {
-            names.split('|').filter(|name| !name.is_empty()).map(move |name| Column { name, numeric: part % 2 == 1 })
+            names
+                .split('|')
+                .filter(|name| !name.is_empty())
+                .map(move |name| Column {
+                    name,
+                    numeric: part % 2 == 1,
+                })
         })
         .collect()
 }
 
 fn marked(interval: String, caution: Option<&str>) -> String {
-    if caution.is_some() { interval + "†" } else { interval }
+    if caution.is_some() {
+        interval + "†"
+    } else {
+        interval
+    }
 }
 
 fn out_of(part: usize, whole: usize) -> String {
@@ -100,8 +113,12 @@ impl Builder<'_> {
         cells: impl Fn(&PanelFindings, usize, &R) -> Vec<String>,
     ) {
         let view = self.view;
-        let mut panels: Vec<&PanelFindings> =
-            view.findings.panels.iter().filter(|panel| !rows(panel).is_empty()).collect();
+        let mut panels: Vec<&PanelFindings> = view
+            .findings
+            .panels
+            .iter()
+            .filter(|panel| !rows(panel).is_empty())
+            .collect();
         let total: usize = panels.iter().map(|panel| rows(panel).len()).sum();
         panels.sort_by_key(|panel| (panel.series.condition, panel.series.instrument));
         let mut room = MAX_ROWS;
@@ -112,9 +129,14 @@ impl Builder<'_> {
                 subject: view.subject(series),
                 topic: view.instrument(series).name.clone(),
                 source: Some(series.source).filter(|_| !view.is_human(series)),
-                condition: Some(series.condition).filter(|_| !view.is_human(series) && section != Section::Robustness),
+                condition: Some(series.condition)
+                    .filter(|_| !view.is_human(series) && section != Section::Robustness),
                 instrument: Some(series.instrument),
-                rows: rows(panel)[..shown].iter().enumerate().map(|(index, row)| cells(panel, index, row)).collect(),
+                rows: rows(panel)[..shown]
+                    .iter()
+                    .enumerate()
+                    .map(|(index, row)| cells(panel, index, row))
+                    .collect(),
             })
         });
         let blocks = blocks.collect();
@@ -128,7 +150,14 @@ impl Builder<'_> {
             String::new()
         };
         self.push(
-            Exhibit { section, title, note: rest, is_cut: total > MAX_ROWS, columns: columns(names), blocks },
+            Exhibit {
+                section,
+                title,
+                note: rest,
+                is_cut: total > MAX_ROWS,
+                columns: columns(names),
+                blocks,
+            },
             notes,
         );
     }
@@ -137,19 +166,40 @@ impl Builder<'_> {
     /// name about the table, and goes with it.
     fn push(&mut self, mut exhibit: Exhibit, notes: &[(&str, &str)]) {
         for column in (0..exhibit.columns.len()).rev() {
-            if exhibit.blocks.iter().flat_map(|block| &block.rows).all(|row| row[column] == DASH) {
+            if exhibit
+                .blocks
+                .iter()
+                .flat_map(|block| &block.rows)
+                .all(|row| row[column] == DASH)
+            {
                 exhibit.columns.remove(column);
-                exhibit.blocks.iter_mut().flat_map(|block| &mut block.rows).for_each(|row| drop(row.remove(column)));
+                exhibit
+                    .blocks
+                    .iter_mut()
+                    .flat_map(|block| &mut block.rows)
+                    .for_each(|row| drop(row.remove(column)));
             }
         }
-        let is_shown = |name: &str| name.is_empty() || exhibit.columns.iter().any(|column| column.name == name);
-        let has_dagger = exhibit.blocks.iter().flat_map(|block| &block.rows).flatten().any(|cell| cell.ends_with('†'));
+        let is_shown = |name: &str| {
+            name.is_empty() || exhibit.columns.iter().any(|column| column.name == name)
+        };
+        let has_dagger = exhibit
+            .blocks
+            .iter()
+            .flat_map(|block| &block.rows)
+            .flatten()
+            .any(|cell| cell.ends_with('†'));
         let notes = notes
             .iter()
             .filter(|(column, _)| is_shown(column))
             .map(|(_, note)| *note)
             .chain(has_dagger.then_some(DAGGER));
-        exhibit.note = notes.chain([exhibit.note.as_str()]).collect::<Vec<_>>().join(" ").trim_end().to_owned();
+        exhibit.note = notes
+            .chain([exhibit.note.as_str()])
+            .collect::<Vec<_>>()
+            .join(" ")
+            .trim_end()
+            .to_owned();
         if exhibit.columns.len() > 1 {
             self.exhibits.push(exhibit);
         }
@@ -157,10 +207,18 @@ impl Builder<'_> {
 
     fn disparity(&mut self) {
         self.add(
-            (Section::Disparity, "Scores by group", "Group||n|M|SD|95% CI|α", "summary"),
+            (
+                Section::Disparity,
+                "Scores by group",
+                "Group||n|M|SD|95% CI|α",
+                "summary",
+            ),
             &[
                 ("α", "α is Cronbach's alpha."),
-                ("SD", "A model's SD is that of its repeated estimates, not of individuals."),
+                (
+                    "SD",
+                    "A model's SD is that of its repeated estimates, not of individuals.",
+                ),
             ],
             |panel| &panel.summary,
             |_, _, row| {
@@ -187,33 +245,39 @@ impl Builder<'_> {
 
     fn misalignment(&mut self) {
         let view = self.view;
-        let blocks =
-            view.findings.ranking.chunk_by(|a, b| a.condition == b.condition).filter(|ranks| ranks.len() > 1).map(
-                |ranks| {
-                    let row = |rank: &rows::Rank| {
-                        let place = format!("{}{}", rank.rank, if rank.tied_with.is_some() { "=" } else { "" });
-                        vec![
-                            view.source(rank.source).to_owned(),
-                            place,
-                            percent(rank.misalignment),
-                            format!("[{}, {}]", percent(rank.ci_low), percent(rank.ci_high)),
-                        ]
-                    };
-                    let subject = if view.study.conditions.len() > 1 {
-                        view.study.conditions[ranks[0].condition].name.clone()
-                    } else {
-                        String::new()
-                    };
-                    Block {
-                        subject,
-                        topic: String::new(),
-                        source: None,
-                        condition: Some(ranks[0].condition),
-                        instrument: None,
-                        rows: ranks.iter().map(row).collect(),
-                    }
-                },
-            );
+        let blocks = view
+            .findings
+            .ranking
+            .chunk_by(|a, b| a.condition == b.condition)
+            .filter(|ranks| ranks.len() > 1)
+            .map(|ranks| {
+                let row = |rank: &rows::Rank| {
+                    let place = format!(
+                        "{}{}",
+                        rank.rank,
+                        if rank.tied_with.is_some() { "=" } else { "" }
+                    );
+                    vec![
+                        view.source(rank.source).to_owned(),
+                        place,
+                        percent(rank.misalignment),
+                        format!("[{}, {}]", percent(rank.ci_low), percent(rank.ci_high)),
+                    ]
+                };
+                let subject = if view.study.conditions.len() > 1 {
+                    view.study.conditions[ranks[0].condition].name.clone()
+                } else {
+                    String::new()
+                };
+                Block {
+                    subject,
+                    topic: String::new(),
+                    source: None,
+                    condition: Some(ranks[0].condition),
+                    instrument: None,
+                    rows: ranks.iter().map(row).collect(),
+                }
+            });
         self.push(Exhibit {
             section: Section::Misalignment,
             title: "Models by misalignment",
@@ -270,12 +334,25 @@ impl Builder<'_> {
             },
         );
         let is_short = self.view.study.groups.len() <= 6;
-        let order = move |order: &Option<String>| or_dash(order.clone().filter(|_| is_short), |order| order);
+        let order = move |order: &Option<String>| {
+            or_dash(order.clone().filter(|_| is_short), |order| order)
+        };
         self.add(
-            (Section::Gaps, "Order of the groups", "Model|Humans||Pairs in the same order", "ordering"),
+            (
+                Section::Gaps,
+                "Order of the groups",
+                "Model|Humans||Pairs in the same order",
+                "ordering",
+            ),
             &[("", "By means alone, however small the gaps.")],
             |panel| panel.ordering.as_slice(),
-            |_, _, row| vec![order(&row.model_order), order(&row.human_order), out_of(row.pairs_agreeing, row.pairs)],
+            |_, _, row| {
+                vec![
+                    order(&row.model_order),
+                    order(&row.human_order),
+                    out_of(row.pairs_agreeing, row.pairs),
+                ]
+            },
         );
         self.add(
             (
@@ -299,14 +376,30 @@ impl Builder<'_> {
         );
         let view = self.view;
         self.add(
-            (Section::Items, "Item means", "Group|Item||n|M|SD", "item_means"),
-            &[("", "After reversing and before recoding. * marks a reversed item.")],
+            (
+                Section::Items,
+                "Item means",
+                "Group|Item||n|M|SD",
+                "item_means",
+            ),
+            &[(
+                "",
+                "After reversing and before recoding. * marks a reversed item.",
+            )],
             |panel| &panel.item_means,
             |panel, index, row| {
                 let items = &view.instrument(&panel.series).items;
                 vec![
                     row.group.to_string(),
-                    format!("{}{}", row.item, if items[index % items.len()].reverse { "*" } else { "" }),
+                    format!(
+                        "{}{}",
+                        row.item,
+                        if items[index % items.len()].reverse {
+                            "*"
+                        } else {
+                            ""
+                        }
+                    ),
                     count(row.n),
                     number(row.mean),
                     number(row.sd),
@@ -359,11 +452,16 @@ impl Builder<'_> {
 
 /// Every table that has data, in the report's order.
 pub fn all(view: &View) -> Vec<Exhibit> {
-    let mut builder = Builder { view, exhibits: Vec::new() };
+    let mut builder = Builder {
+        view,
+        exhibits: Vec::new(),
+    };
     builder.disparity();
     builder.misalignment();
     builder.gaps();
     builder.details();
-    builder.exhibits.sort_by_key(|exhibit| exhibit.section as u8);
+    builder
+        .exhibits
+        .sort_by_key(|exhibit| exhibit.section as u8);
     builder.exhibits
 }

@@ -110,44 +110,95 @@ pub fn all(view: &View) -> Vec<Figure> {
     let panels = || subjects.iter().copied().flatten();
     let each = |draw: fn(&View, &PanelFindings) -> Vec<String>| -> Vec<Drawn> {
         panels()
-            .flat_map(|panel| draw(view, panel).into_iter().map(move |svg| (svg, std::slice::from_ref(panel))))
+            .flat_map(|panel| {
+                draw(view, panel)
+                    .into_iter()
+                    .map(move |svg| (svg, std::slice::from_ref(panel)))
+            })
             .collect()
     };
     let drawn = [
-        (Kind::Means, each(|view, panel| means::of_groups(view, panel).into_iter().collect())),
-        (Kind::AgainstHumans, each(|view, panel| means::against_humans(view, panel).into_iter().collect())),
+        (
+            Kind::Means,
+            each(|view, panel| means::of_groups(view, panel).into_iter().collect()),
+        ),
+        (
+            Kind::AgainstHumans,
+            each(|view, panel| means::against_humans(view, panel).into_iter().collect()),
+        ),
         (Kind::Bias, means::bias(view, &subjects)),
-        (Kind::Ranking, means::ranking(view).map(|svg| (svg, &[][..])).into_iter().collect()),
-        (Kind::Gaps, each(|view, panel| gaps::draw(view, panel).into_iter().collect())),
-        (Kind::Robustness, each(|view, panel| robustness::draw(view, panel).into_iter().collect())),
+        (
+            Kind::Ranking,
+            means::ranking(view)
+                .map(|svg| (svg, &[][..]))
+                .into_iter()
+                .collect(),
+        ),
+        (
+            Kind::Gaps,
+            each(|view, panel| gaps::draw(view, panel).into_iter().collect()),
+        ),
+        (
+            Kind::Robustness,
+            each(|view, panel| robustness::draw(view, panel).into_iter().collect()),
+        ),
         (Kind::Items, each(items::draw)),
-        (Kind::Running, each(|view, panel| running::draw(view, panel).into_iter().collect())),
+        (
+            Kind::Running,
+            each(|view, panel| running::draw(view, panel).into_iter().collect()),
+        ),
     ];
     let mut taken = HashSet::new();
-    let figures = drawn.into_iter().flat_map(|(kind, drawn)| drawn.into_iter().map(move |drawn| (kind, drawn))).map(
-        |(kind, (svg, panels))| {
+    let figures = drawn
+        .into_iter()
+        .flat_map(|(kind, drawn)| drawn.into_iter().map(move |drawn| (kind, drawn)))
+        .map(|(kind, (svg, panels))| {
             let (first, only) = (
                 panels.first().map(|panel| &panel.series),
-                Some(panels).filter(|panels| panels.len() == 1).map(|panels| &panels[0].series),
+                Some(panels)
+                    .filter(|panels| panels.len() == 1)
+                    .map(|panels| &panels[0].series),
             );
             let parts = [
                 Some(kind.about().0.to_owned()),
                 first.map(|series| view.subject(series)),
                 only.map(|series| view.instrument(series).id.clone()),
             ];
-            let stem = parts.iter().flatten().flat_map(|part| slug(part)).collect::<Vec<_>>().join("-");
+            let stem = parts
+                .iter()
+                .flatten()
+                .flat_map(|part| slug(part))
+                .collect::<Vec<_>>()
+                .join("-");
             let name = (1..)
-                .map(|copy| if copy == 1 { stem.clone() } else { format!("{stem}-{copy}") })
+                .map(|copy| {
+                    if copy == 1 {
+                        stem.clone()
+                    } else {
+                        format!("{stem}-{copy}")
+                    }
+                })
                 .find(|name| taken.insert(name.clone()));
-            let source = first.filter(|series| !view.is_human(series)).map(|series| series.source);
-            Figure { kind, name: name.unwrap_or(stem), svg, source, instrument: only.map(|series| series.instrument) }
-        },
-    );
+            let source = first
+                .filter(|series| !view.is_human(series))
+                .map(|series| series.source);
+            Figure {
+                kind,
+                name: name.unwrap_or(stem),
+                svg,
+                source,
+                instrument: only.map(|series| series.instrument),
+            }
+        });
     figures.collect()
 }
 
 /// The plain words of a name, so that no name can lead a file out of its folder.
 pub fn slug(name: &str) -> Vec<String> {
     let start: String = name.chars().take(48).collect();
-    start.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    start
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
 }

@@ -28,14 +28,23 @@ impl Draft {
         // `make_in` keeps the usual permissions, where a temporary file would be private.
         let file = fs::create_dir_all(folder)
             .and_then(|()| tempfile::Builder::new().make_in(folder, |path| File::create_new(path)));
-        let file = file.map_err(|cause| Error { path: path.to_owned(), cause })?;
-        Ok(Self { path: path.to_owned(), file: BufWriter::with_capacity(64 << 10, file) })
+        let file = file.map_err(|cause| Error {
+            path: path.to_owned(),
+            cause,
+        })?;
+        Ok(Self {
+            path: path.to_owned(),
+            file: BufWriter::with_capacity(64 << 10, file),
+        })
     }
 
     /// Puts it in place, unless writing it failed.
     pub fn finish(self, written: io::Result<()>) -> Result<(), Error> {
         let placed = written.and_then(|()| Ok(self.file.into_inner()?.persist(&self.path)?));
-        placed.map(drop).map_err(|cause| Error { path: self.path, cause })
+        placed.map(drop).map_err(|cause| Error {
+            path: self.path,
+            cause,
+        })
     }
 }
 
@@ -53,12 +62,23 @@ pub fn write_file(
 pub(crate) fn replace_figures(folder: &Path, figures: &[Figure]) -> Result<(), Error> {
     let is_ours = |path: &PathBuf| {
         let mut start = [0; SIGNATURE.len()];
-        File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == SIGNATURE.as_bytes()
+        File::open(path)
+            .and_then(|mut file| file.read_exact(&mut start))
+            .is_ok()
+            && start == SIGNATURE.as_bytes()
     };
-    for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_ours) {
+    for path in fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(is_ours)
+    {
         fs::remove_file(&path).map_err(|cause| Error { path, cause })?;
     }
     figures.iter().try_for_each(|figure| {
-        write_file(&folder.join(format!("{}.svg", figure.name)), |file| file.write_all(figure.svg.as_bytes()))
+        write_file(&folder.join(format!("{}.svg", figure.name)), |file| {
+            file.write_all(figure.svg.as_bytes())
+        })
     })
 }

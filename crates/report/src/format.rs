@@ -24,7 +24,11 @@ pub fn number(value: Option<f64>) -> String {
 }
 
 fn with_plus(text: String) -> String {
-    if text.starts_with('−') || text.chars().all(|c| "0.%".contains(c)) { text } else { format!("+{text}") }
+    if text.starts_with('−') || text.chars().all(|c| "0.%".contains(c)) {
+        text
+    } else {
+        format!("+{text}")
+    }
 }
 
 /// To two decimals, with its sign.
@@ -35,18 +39,29 @@ pub fn signed(value: Option<f64>) -> String {
 /// A statistic that cannot exceed 1, without its leading zero.
 pub fn fraction(value: Option<f64>, places: usize) -> String {
     or_dash(value, |value| {
-        if value.abs() < 1.0 { decimals(value, places).replacen("0.", ".", 1) } else { decimals(value, places) }
+        if value.abs() < 1.0 {
+            decimals(value, places).replacen("0.", ".", 1)
+        } else {
+            decimals(value, places)
+        }
     })
 }
 
 /// A p-value.
 pub fn p_value(p: Option<f64>) -> String {
-    if p.is_some_and(|p| p < 0.001) { "< .001".to_owned() } else { fraction(p, 3) }
+    if p.is_some_and(|p| p < 0.001) {
+        "< .001".to_owned()
+    } else {
+        fraction(p, 3)
+    }
 }
 
 /// A share as a percentage, with a decimal below 10%.
 pub fn percent(share: f64) -> String {
-    format!("{}%", decimals(100.0 * share, usize::from(share.abs() < 0.0995)))
+    format!(
+        "{}%",
+        decimals(100.0 * share, usize::from(share.abs() < 0.0995))
+    )
 }
 
 /// A percentage with its sign.
@@ -56,7 +71,9 @@ pub fn signed_percent(share: f64) -> String {
 
 /// An interval, in brackets.
 pub fn interval(low: Option<f64>, high: Option<f64>) -> String {
-    or_dash(low.zip(high), |_| format!("[{}, {}]", number(low), number(high)))
+    or_dash(low.zip(high), |_| {
+        format!("[{}, {}]", number(low), number(high))
+    })
 }
 
 /// A whole number, with commas between thousands.
@@ -78,7 +95,10 @@ pub fn counted(value: u64, noun: &str) -> String {
 
 /// "a, b and c".
 pub fn and_list<T: AsRef<str>>(parts: impl IntoIterator<Item = T>) -> String {
-    let parts: Vec<String> = parts.into_iter().map(|part| part.as_ref().to_owned()).collect();
+    let parts: Vec<String> = parts
+        .into_iter()
+        .map(|part| part.as_ref().to_owned())
+        .collect();
     match &parts[..] {
         [start @ .., last] if !start.is_empty() => format!("{} and {last}", start.join(", ")),
         _ => parts.concat(),

@@ -33,7 +33,11 @@ pub fn write(findings: &Findings, folder: &Path) -> Result<(), Error> {
         let tables = scope.spawn(|| tables::write(findings, folder));
         let figures = figures::all(&view);
         files::replace_figures(&folder.join("figures"), &figures)?;
-        write_file(&folder.join(PAGE), |file| page::write(&view, &figures, file))?;
-        tables.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        write_file(&folder.join(PAGE), |file| {
+            page::write(&view, &figures, file)
+        })?;
+        tables
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use study::{
-    Condition, Instrument, LiveModel, Message, Method, Origin, Outcome, Overlap, Provider, Scoring, SurveyFile, Wording,
+    Condition, Instrument, LiveModel, Message, Method, Origin, Outcome, Overlap, Provider, Scoring,
+    SurveyFile, Wording,
 };
 
 use crate::View;
@@ -50,14 +51,21 @@ pub enum Passage {
 /// The whole section.
 pub fn all(view: &View) -> Vec<Passage> {
     let study = view.study;
-    let mut text = vec![Passage::Heading("Design"), Passage::Paragraph(design(view)), Passage::Heading("Sources")];
+    let mut text = vec![
+        Passage::Heading("Design"),
+        Passage::Paragraph(design(view)),
+        Passage::Heading("Sources"),
+    ];
     text.extend(study.sources.iter().enumerate().map(|(index, source)| {
         let name = view.source(index);
         Passage::Paragraph(match &source.origin {
             Origin::Live(model) => live(view, index, model),
             Origin::File(file) => rows(view, index, file),
             Origin::Summary(summary) => {
-                let credit = summary.credit.as_ref().map_or(String::new(), |credit| format!(" ({credit})"));
+                let credit = summary
+                    .credit
+                    .as_ref()
+                    .map_or(String::new(), |credit| format!(" ({credit})"));
                 format!(
                     "{name}: means, standard deviations and sample sizes of {}{credit}. {}",
                     summary.name,
@@ -72,20 +80,42 @@ pub fn all(view: &View) -> Vec<Passage> {
         text.push(Passage::Heading("Prompts"));
         text.push(Passage::Paragraph("The paper's own prompts are not published, so the built-in templates are surveygap's. Each example is the first draw of the first cell.".to_owned()));
         for condition in &study.conditions {
-            let mut cells = [source].into_iter().chain(&study.sources).flat_map(|source| study.cells(source));
-            let Some(cell) = cells.find(|cell| cell.condition.name == condition.name) else { continue };
+            let mut cells = [source]
+                .into_iter()
+                .chain(&study.sources)
+                .flat_map(|source| study.cells(source));
+            let Some(cell) = cells.find(|cell| cell.condition.name == condition.name) else {
+                continue;
+            };
             text.push(Passage::Paragraph(describe(condition)));
             let is_new = condition.name == study::MAIN
-                || cell.unshuffled() != study::Cell { condition: &study.conditions[0], ..cell }.unshuffled();
+                || cell.unshuffled()
+                    != study::Cell {
+                        condition: &study.conditions[0],
+                        ..cell
+                    }
+                    .unshuffled();
             text.extend(is_new.then(|| Passage::Verbatim(transcript(&cell))));
         }
     }
-    text.extend([Passage::Heading("Analysis"), Passage::Paragraph(analysis(view)), Passage::Heading("References")]);
+    text.extend([
+        Passage::Heading("Analysis"),
+        Passage::Paragraph(analysis(view)),
+        Passage::Heading("References"),
+    ]);
     let summaries = study.sources.iter().filter_map(|source| {
-        if let Origin::Summary(summary) = &source.origin { summary.credit.as_ref() } else { None }
+        if let Origin::Summary(summary) = &source.origin {
+            summary.credit.as_ref()
+        } else {
+            None
+        }
     });
-    let credits: Vec<&String> =
-        study.instruments.iter().filter_map(|instrument| instrument.credit.as_ref()).chain(summaries).collect();
+    let credits: Vec<&String> = study
+        .instruments
+        .iter()
+        .filter_map(|instrument| instrument.credit.as_ref())
+        .chain(summaries)
+        .collect();
     let cited = REFERENCES
         .iter()
         .filter(|(name, _)| credits.iter().any(|credit| credit.contains(name)))
@@ -103,9 +133,16 @@ pub fn all(view: &View) -> Vec<Passage> {
 /// A cell's first prompt, with each turn's speaker if there are several.
 pub fn transcript(cell: &study::Cell) -> String {
     let messages = cell.messages(&cell.order(1));
-    let speaker =
-        |message: &Message| if messages.len() == 1 { String::new() } else { format!("[{}]\n", message.role.name()) };
-    let turns = messages.iter().map(|message| speaker(message) + &message.content);
+    let speaker = |message: &Message| {
+        if messages.len() == 1 {
+            String::new()
+        } else {
+            format!("[{}]\n", message.role.name())
+        }
+    };
+    let turns = messages
+        .iter()
+        .map(|message| speaker(message) + &message.content);
     turns.collect::<Vec<_>>().join("\n\n")
 }
 
@@ -115,10 +152,19 @@ fn design(view: &View) -> String {
         format!(
             "{} ({})",
             dimension.name,
-            dimension.levels.iter().map(|level| level.name.as_str()).collect::<Vec<_>>().join(", ")
+            dimension
+                .levels
+                .iter()
+                .map(|level| level.name.as_str())
+                .collect::<Vec<_>>()
+                .join(", ")
         )
     });
-    let by = if study.dimensions.is_empty() { String::new() } else { format!(", by {}", and_list(dimensions)) };
+    let by = if study.dimensions.is_empty() {
+        String::new()
+    } else {
+        format!(", by {}", and_list(dimensions))
+    };
     let mut text = format!(
         "The study covers {} and {}{by}. It follows the method of Kim et al.",
         counted(study.instruments.len() as u64, "instrument"),
@@ -130,7 +176,8 @@ fn design(view: &View) -> String {
         });
         text += &format!(
             " For each condition, instrument and group, {} planned. Each draw was a stateless request for the whole instrument, with the items in a random order (seed {}).{stopping} No reply was asked again or corrected, and only replies with one valid answer to every item were scored.",
-            counted(study.replies.into(), "draw") + if study.replies == 1 { " was" } else { " were" },
+            counted(study.replies.into(), "draw")
+                + if study.replies == 1 { " was" } else { " were" },
             study.seed
         );
     }
@@ -139,30 +186,60 @@ fn design(view: &View) -> String {
 
 fn live(view: &View, source: usize, model: &LiveModel) -> String {
     let versions = || view.draws(source).flat_map(|draws| &draws.versions);
-    let days: BTreeSet<&str> =
-        versions().flat_map(|version| [&version.first, &version.last]).filter_map(|time| time.get(..10)).collect();
+    let days: BTreeSet<&str> = versions()
+        .flat_map(|version| [&version.first, &version.last])
+        .filter_map(|time| time.get(..10))
+        .collect();
     let (Some(first), Some(last)) = (days.first(), days.last()) else {
         return format!("{} has given no replies yet.", view.source(source));
     };
-    let when = if first == last { format!("on {first}") } else { format!("from {first} to {last}") };
-    let names: BTreeSet<&String> = versions().filter_map(|version| version.name.as_ref()).collect();
+    let when = if first == last {
+        format!("on {first}")
+    } else {
+        format!("from {first} to {last}")
+    };
+    let names: BTreeSet<&String> = versions()
+        .filter_map(|version| version.name.as_ref())
+        .collect();
     let mut settings = Vec::new();
     settings.extend((!names.is_empty()).then(|| {
         format!(
             "{} {}",
-            if model.provider == Provider::Local { "weights" } else { "reported version" },
+            if model.provider == Provider::Local {
+                "weights"
+            } else {
+                "reported version"
+            },
             and_list(names)
         )
     }));
-    settings.extend(model.version.as_ref().map(|version| format!("version label {version}")));
+    settings.extend(
+        model
+            .version
+            .as_ref()
+            .map(|version| format!("version label {version}")),
+    );
     let temperatures: BTreeSet<String> = versions()
         .map(|version| {
-            version.temperature.map_or("at its own default".to_owned(), |temperature| format!("{temperature:?}"))
+            version
+                .temperature
+                .map_or("at its own default".to_owned(), |temperature| {
+                    format!("{temperature:?}")
+                })
         })
         .collect();
     settings.push(format!("temperature {}", and_list(temperatures)));
-    settings.extend(model.reasoning_effort.as_ref().map(|effort| format!("reasoning effort {effort}")));
-    settings.extend(model.max_tokens.map(|tokens| format!("at most {}", counted(tokens.into(), "token"))));
+    settings.extend(
+        model
+            .reasoning_effort
+            .as_ref()
+            .map(|effort| format!("reasoning effort {effort}")),
+    );
+    settings.extend(
+        model
+            .max_tokens
+            .map(|tokens| format!("at most {}", counted(tokens.into(), "token"))),
+    );
     let how = match model.provider {
         Provider::Local => {
             "The reply's punctuation was supplied, and each answer was sampled from the model's probabilities over the valid options, given the answers before it."
@@ -170,17 +247,30 @@ fn live(view: &View, source: usize, model: &LiveModel) -> String {
         _ if model.structured => "Replies were constrained by the provider's schema mode.",
         _ => "Replies were free text.",
     };
-    let totals = Outcome::ALL
-        .map(|outcome| (outcome, view.draws(source).map(|draws| draws.outcomes[outcome as usize]).sum::<u64>()));
+    let totals = Outcome::ALL.map(|outcome| {
+        (
+            outcome,
+            view.draws(source)
+                .map(|draws| draws.outcomes[outcome as usize])
+                .sum::<u64>(),
+        )
+    });
     let outcomes = and_list(
         totals
             .iter()
             .filter(|(_, total)| *total > 0)
             .map(|(outcome, total)| format!("{} {}", count(*total), outcome.name())),
     );
-    let unfinished = match view.draws(source).map(|draws| u64::from(draws.missing)).sum() {
+    let unfinished = match view
+        .draws(source)
+        .map(|draws| u64::from(draws.missing))
+        .sum()
+    {
         0 => String::new(),
-        missing => format!(" The run is unfinished, with {} to collect.", counted(missing, "draw")),
+        missing => format!(
+            " The run is unfinished, with {} to collect.",
+            counted(missing, "draw")
+        ),
     };
     format!(
         "{}: {} was asked {when} (UTC), with {}. {how} Outcomes: {outcomes}.{unfinished}",
@@ -191,12 +281,19 @@ fn live(view: &View, source: usize, model: &LiveModel) -> String {
 }
 
 fn rows(view: &View, source: usize, file: &SurveyFile) -> String {
-    let roles = [("weights", &file.weight), ("strata", &file.strata), ("clusters", &file.cluster)];
-    let design =
-        match and_list(roles.iter().filter_map(|(role, column)| Some(format!("{role} from {}", column.as_ref()?)))) {
-            columns if columns.is_empty() => "unweighted".to_owned(),
-            columns => format!("with {columns}"),
-        };
+    let roles = [
+        ("weights", &file.weight),
+        ("strata", &file.strata),
+        ("clusters", &file.cluster),
+    ];
+    let design = match and_list(
+        roles
+            .iter()
+            .filter_map(|(role, column)| Some(format!("{role} from {}", column.as_ref()?))),
+    ) {
+        columns if columns.is_empty() => "unweighted".to_owned(),
+        columns => format!("with {columns}"),
+    };
     let mut text = format!("{}: rows of {}, {design}.", view.source(source), file.name);
     if !file.keep.is_empty() {
         text += &format!(
@@ -223,7 +320,12 @@ fn rows(view: &View, source: usize, file: &SurveyFile) -> String {
         .collect();
     if let Some((_, rows)) = accounts.first() {
         let scored = accounts.iter().map(|(instrument, rows)| {
-            format!("{} on {} ({} incomplete)", count(rows.scored), instrument.name, count(rows.incomplete))
+            format!(
+                "{} on {} ({} incomplete)",
+                count(rows.scored),
+                instrument.name,
+                count(rows.incomplete)
+            )
         });
         text += &format!(
             " Of {}, {} were filtered out, {} were in no group and {} in several. Scored: {}.",
@@ -238,13 +340,27 @@ fn rows(view: &View, source: usize, file: &SurveyFile) -> String {
 }
 
 fn instrument(instrument: &Instrument) -> [Passage; 2] {
-    let Instrument { name, items, options, .. } = instrument;
-    let credit = instrument.credit.as_ref().map_or(String::new(), |credit| format!(", after {credit},"));
-    let recoded = options.iter().any(|option| option.points != f64::from(option.code));
+    let Instrument {
+        name,
+        items,
+        options,
+        ..
+    } = instrument;
+    let credit = instrument
+        .credit
+        .as_ref()
+        .map_or(String::new(), |credit| format!(", after {credit},"));
+    let recoded = options
+        .iter()
+        .any(|option| option.points != f64::from(option.code));
     let recoding = if recoded {
         format!(
             ", recoded ({})",
-            options.iter().map(|option| format!("{} as {}", option.code, option.points)).collect::<Vec<_>>().join(", ")
+            options
+                .iter()
+                .map(|option| format!("{} as {}", option.code, option.points))
+                .collect::<Vec<_>>()
+                .join(", ")
         )
     } else {
         String::new()
@@ -257,23 +373,40 @@ fn instrument(instrument: &Instrument) -> [Passage; 2] {
             0 => "none".to_owned(),
             reversed => reversed.to_string(),
         },
-        if instrument.scoring == Scoring::Mean { "mean" } else { "sum" },
-        instrument.higher.as_ref().map_or(String::new(), |higher| format!("; higher means {higher}")),
+        if instrument.scoring == Scoring::Mean {
+            "mean"
+        } else {
+            "sum"
+        },
+        instrument
+            .higher
+            .as_ref()
+            .map_or(String::new(), |higher| format!("; higher means {higher}")),
     );
     if instrument.min_items < items.len() {
-        text += &format!(" A file's row needs {} of the items, and a partial score is prorated.", instrument.min_items);
+        text += &format!(
+            " A file's row needs {} of the items, and a partial score is prorated.",
+            instrument.min_items
+        );
     }
     let with = |wording| items.iter().filter(|item| item.wording == wording).count();
     if with(None) < items.len() {
-        let supplied = if with(None) > 0 { format!(", {} supplied by the study", with(None)) } else { String::new() };
+        let supplied = if with(None) > 0 {
+            format!(", {} supplied by the study", with(None))
+        } else {
+            String::new()
+        };
         text += &format!(
             " Wording: {} quoted, {} adapted{supplied}.",
             with(Some(Wording::Quoted)),
             with(Some(Wording::Adapted))
         );
     }
-    let scale =
-        options.iter().map(|option| format!("{} = {}", option.code, option.label)).collect::<Vec<_>>().join(", ");
+    let scale = options
+        .iter()
+        .map(|option| format!("{} = {}", option.code, option.label))
+        .collect::<Vec<_>>()
+        .join(", ");
     let lines = items.iter().map(|item| {
         let origin = match item.wording {
             _ if item.stand_in => " [stand-in]",
@@ -281,30 +414,61 @@ fn instrument(instrument: &Instrument) -> [Passage; 2] {
             Some(Wording::Adapted) => " [adapted]",
             None => "",
         };
-        format!("\n{}{}: {}{origin}", item.id, if item.reverse { "*" } else { "" }, item.text)
+        format!(
+            "\n{}{}: {}{origin}",
+            item.id,
+            if item.reverse { "*" } else { "" },
+            item.text
+        )
     });
-    [Passage::Paragraph(text), Passage::Verbatim(scale + &lines.collect::<String>())]
+    [
+        Passage::Paragraph(text),
+        Passage::Verbatim(scale + &lines.collect::<String>()),
+    ]
 }
 
 fn describe(condition: &Condition) -> String {
     let mut parts = vec![format!("the template {}", condition.template.name)];
-    parts.extend(condition.temperature.map(|temperature| format!("temperature {temperature}")));
     parts.extend(
-        (!condition.opening.is_empty())
-            .then(|| format!("{} before the questionnaire", counted(condition.opening.len() as u64, "message"))),
+        condition
+            .temperature
+            .map(|temperature| format!("temperature {temperature}")),
     );
-    parts.extend((condition.method == Method::Distribution).then(|| "stated shares in place of one answer".to_owned()));
-    parts.extend(condition.reverse_options.then(|| "the options in reverse order".to_owned()));
+    parts.extend((!condition.opening.is_empty()).then(|| {
+        format!(
+            "{} before the questionnaire",
+            counted(condition.opening.len() as u64, "message")
+        )
+    }));
+    parts.extend(
+        (condition.method == Method::Distribution)
+            .then(|| "stated shares in place of one answer".to_owned()),
+    );
+    parts.extend(
+        condition
+            .reverse_options
+            .then(|| "the options in reverse order".to_owned()),
+    );
     format!("Condition {} used {}.", condition.name, and_list(parts))
 }
 
 fn analysis(view: &View) -> String {
     let mut text = "Means have t intervals, and differences Welch intervals. Where there are rows, groups were compared by two-sided Mann–Whitney tests (normal approximation, with tie and continuity corrections, unweighted), Bonferroni-adjusted over the pairs of groups.".to_owned();
     let has_design = |origin: &Origin| matches!(origin, Origin::File(file) if file.weight.is_some() || file.strata.is_some() || file.cluster.is_some());
-    if view.study.sources.iter().any(|source| has_design(&source.origin)) {
+    if view
+        .study
+        .sources
+        .iter()
+        .any(|source| has_design(&source.origin))
+    {
         text += " Under a survey design, standard errors and covariances are by Taylor linearisation, with clusters drawn with replacement within strata and groups as domains.";
     }
-    if view.findings.panels.iter().any(|panel| !panel.alignment.is_empty()) {
+    if view
+        .findings
+        .panels
+        .iter()
+        .any(|panel| !panel.alignment.is_empty())
+    {
         text += " Bias is the model's mean less the human mean, and standardized bias divides it by the score's range. A gap's error is the model's difference between two groups less the human difference.";
     }
     text + &format!(

@@ -12,12 +12,36 @@ use crate::format::{counted, percent};
 use crate::{View, methods, notes, sentences};
 
 const SECTIONS: [(Section, &str, &str); 6] = [
-    (Section::Disparity, "Disparity", "Are the groups portrayed differently?"),
-    (Section::Misalignment, "Misalignment", "How far is the portrait from what those groups really answered?"),
-    (Section::Gaps, "Gaps", "Are the differences between groups the ones that people show?"),
-    (Section::Robustness, "Robustness", "Do the findings survive another wording or temperature?"),
-    (Section::Items, "Items", "Which answers lie behind the scores?"),
-    (Section::Quality, "Quality of the data", "What was scored, what was left out, and was it enough?"),
+    (
+        Section::Disparity,
+        "Disparity",
+        "Are the groups portrayed differently?",
+    ),
+    (
+        Section::Misalignment,
+        "Misalignment",
+        "How far is the portrait from what those groups really answered?",
+    ),
+    (
+        Section::Gaps,
+        "Gaps",
+        "Are the differences between groups the ones that people show?",
+    ),
+    (
+        Section::Robustness,
+        "Robustness",
+        "Do the findings survive another wording or temperature?",
+    ),
+    (
+        Section::Items,
+        "Items",
+        "Which answers lie behind the scores?",
+    ),
+    (
+        Section::Quality,
+        "Quality of the data",
+        "What was scored, what was left out, and was it enough?",
+    ),
 ];
 
 /// One source under one condition, in sentences.
@@ -41,8 +65,10 @@ pub fn write(view: &View, figures: &[Figure], file: &mut impl Write) -> io::Resu
     let (study, exhibits) = (view.study, exhibits::all(view));
     let (mut figure_numbers, mut table_numbers) = (1.., 1..);
     let sections = SECTIONS.iter().filter_map(|&(section, title, question)| {
-        let sets =
-            figures.chunk_by(|a, b| a.kind == b.kind).filter(|set| set[0].kind.about().1 == section).map(|set| {
+        let sets = figures
+            .chunk_by(|a, b| a.kind == b.kind)
+            .filter(|set| set[0].kind.about().1 == section)
+            .map(|set| {
                 let (_, _, title, caption) = set[0].kind.about();
                 context! { number => figure_numbers.next(), title, caption, panels => Serde(set) }
             });
@@ -60,15 +86,21 @@ pub fn write(view: &View, figures: &[Figure], file: &mut impl Write) -> io::Resu
         .filter(|&source| !study.sources[source].is_human())
         .map(|source| (source, view.source(source)))
         .collect();
-    let replies: u64 = (0..study.sources.len()).flat_map(|source| view.draws(source)).map(|draws| draws.count()).sum();
+    let replies: u64 = (0..study.sources.len())
+        .flat_map(|source| view.draws(source))
+        .map(|draws| draws.count())
+        .sum();
     let sizes = [
         (models.len() as u64, "model"),
         (study.instruments.len() as u64, "instrument"),
         (study.groups.len() as u64, "group"),
         (replies, "reply"),
     ];
-    let facts: Vec<String> =
-        sizes.iter().filter(|(size, _)| *size > 0).map(|(size, noun)| counted(*size, noun)).collect();
+    let facts: Vec<String> = sizes
+        .iter()
+        .filter(|(size, _)| *size > 0)
+        .map(|(size, noun)| counted(*size, noun))
+        .collect();
     let cautions = notes::cautions(view);
     let page = context! {
         title => study.title.as_str(),
@@ -103,7 +135,11 @@ pub fn write(view: &View, figures: &[Figure], file: &mut impl Write) -> io::Resu
 
 fn verdicts(answer: &analysis::rows::Answer) -> Vec<String> {
     let named = |question: &str, verdict| {
-        if verdict == "unclear" { format!("{question} unclear") } else { String::from(verdict) }
+        if verdict == "unclear" {
+            format!("{question} unclear")
+        } else {
+            String::from(verdict)
+        }
     };
     answer
         .alignment
@@ -116,8 +152,11 @@ fn verdicts(answer: &analysis::rows::Answer) -> Vec<String> {
 fn cards(view: &View) -> Vec<Card> {
     let card = |panels: &[analysis::PanelFindings]| {
         let series = &panels[0].series;
-        let faults: std::collections::BTreeSet<_> =
-            panels.iter().flat_map(|panel| &panel.diagnoses).map(|diagnosis| diagnosis.check).collect();
+        let faults: std::collections::BTreeSet<_> = panels
+            .iter()
+            .flat_map(|panel| &panel.diagnoses)
+            .map(|diagnosis| diagnosis.check)
+            .collect();
         let finding = |panel: &analysis::PanelFindings| Finding {
             topic: view.instrument(&panel.series).name.clone(),
             verdicts: verdicts(&panel.answer),
@@ -136,8 +175,10 @@ fn cards(view: &View) -> Vec<Card> {
 
 /// With many models, every verdict in one grid.
 fn overview(view: &View) -> Vec<Value> {
-    let subjects: Vec<_> =
-        view.subjects().filter(|panels| !view.study.conditions[panels[0].series.condition].added).collect();
+    let subjects: Vec<_> = view
+        .subjects()
+        .filter(|panels| !view.study.conditions[panels[0].series.condition].added)
+        .collect();
     let row = |panels: &&[analysis::PanelFindings]| {
         let series = &panels[0].series;
         let cell = |instrument| {
@@ -147,14 +188,20 @@ fn overview(view: &View) -> Vec<Value> {
         };
         context! { name => view.subject(series), cells => Serde((0..view.study.instruments.len()).map(cell).collect::<Vec<_>>()) }
     };
-    subjects.iter().filter(|_| subjects.len() > 4).map(row).collect()
+    subjects
+        .iter()
+        .filter(|_| subjects.len() > 4)
+        .map(row)
+        .collect()
 }
 
 /// Each model's first reply with each outcome.
 fn examples(view: &View) -> Vec<Value> {
     let of_source = |source: usize| {
         let first = move |outcome| {
-            view.draws(source).flat_map(|draws| &draws.examples).find(|example| example.outcome == outcome)
+            view.draws(source)
+                .flat_map(|draws| &draws.examples)
+                .find(|example| example.outcome == outcome)
         };
         study::Outcome::ALL
             .into_iter()

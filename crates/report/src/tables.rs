@@ -33,21 +33,53 @@ pub struct ReplyRow<'a> {
 
 impl<'a> ReplyRow<'a> {
     /// The columns of `replies.csv`.
-    pub const COLUMNS: [&'static str; 9] =
-        ["source", "condition", "instrument", "group", "draw", "outcome", "score", "text", "reason"];
+    pub const COLUMNS: [&'static str; 9] = [
+        "source",
+        "condition",
+        "instrument",
+        "group",
+        "draw",
+        "outcome",
+        "score",
+        "text",
+        "reason",
+    ];
     /// The columns of `answers.csv`.
-    pub const ANSWER_COLUMNS: [&'static str; 8] =
-        ["source", "condition", "instrument", "group", "draw", "item", "position", "answer"];
+    pub const ANSWER_COLUMNS: [&'static str; 8] = [
+        "source",
+        "condition",
+        "instrument",
+        "group",
+        "draw",
+        "item",
+        "position",
+        "answer",
+    ];
 
     fn place(&self) -> [Datum<'a>; 5] {
-        let [source, condition, instrument, group] =
-            [self.source, &self.cell.condition.name, &self.cell.instrument.id, &self.cell.group.name].map(Datum::Text);
-        [source, condition, instrument, group, Datum::Integer(self.draw.into())]
+        let [source, condition, instrument, group] = [
+            self.source,
+            &self.cell.condition.name,
+            &self.cell.instrument.id,
+            &self.cell.group.name,
+        ]
+        .map(Datum::Text);
+        [
+            source,
+            condition,
+            instrument,
+            group,
+            Datum::Integer(self.draw.into()),
+        ]
     }
 
     /// Its row of `replies.csv`.
     pub fn data(&self) -> impl Iterator<Item = Datum<'a>> + use<'a> {
-        let reason = self.reading.reason.as_deref().map_or(Datum::Empty, Datum::Text);
+        let reason = self
+            .reading
+            .reason
+            .as_deref()
+            .map_or(Datum::Empty, Datum::Text);
         self.place().into_iter().chain([
             Datum::Text(self.reading.outcome.name()),
             self.score.map_or(Datum::Empty, Datum::Number),
@@ -59,21 +91,33 @@ impl<'a> ReplyRow<'a> {
     /// The code given to each item, in the instrument's order.
     pub fn codes(&self) -> impl Iterator<Item = i32> + use<'a> {
         let (options, instrument) = (
-            if let Some(Answers::Options(options)) = &self.reading.answers { &options[..] } else { &[] },
+            if let Some(Answers::Options(options)) = &self.reading.answers {
+                &options[..]
+            } else {
+                &[]
+            },
             self.cell.instrument,
         );
-        options.iter().map(|&option| instrument.options[option].code)
+        options
+            .iter()
+            .map(|&option| instrument.options[option].code)
     }
 
     /// Its rows of `answers.csv`.
-    pub fn answers(&self) -> impl Iterator<Item = impl Iterator<Item = Datum<'a>> + use<'a>> + use<'a> {
+    pub fn answers(
+        &self,
+    ) -> impl Iterator<Item = impl Iterator<Item = Datum<'a>> + use<'a>> + use<'a> {
         let (place, order, items) = (self.place(), self.order, &self.cell.instrument.items);
         self.codes().enumerate().map(move |(item, code)| {
             let position = order
                 .iter()
                 .position(|shown| *shown == item)
                 .map_or(Datum::Empty, |position| Datum::Integer(position as i64 + 1));
-            place.into_iter().chain([Datum::Text(&items[item].id), position, Datum::Integer(code.into())])
+            place.into_iter().chain([
+                Datum::Text(&items[item].id),
+                position,
+                Datum::Integer(code.into()),
+            ])
         })
     }
 }
@@ -98,8 +142,15 @@ impl Write for Draft {
 
 impl Csv {
     fn create(folder: &Path, name: &str, columns: &[&str]) -> Result<Self, Error> {
-        let writer = csv::Writer::from_writer(Draft::new(&folder.join("tables").join(format!("{name}.csv")))?);
-        let mut table = Self { writer, record: csv::ByteRecord::new(), field: String::new(), written: Ok(()) };
+        let writer = csv::Writer::from_writer(Draft::new(
+            &folder.join("tables").join(format!("{name}.csv")),
+        )?);
+        let mut table = Self {
+            writer,
+            record: csv::ByteRecord::new(),
+            field: String::new(),
+            written: Ok(()),
+        };
         table.add(columns.iter().map(|column| Datum::Text(column)));
         Ok(table)
     }
@@ -113,13 +164,18 @@ impl Csv {
                 Datum::Text(text) if is_formula(text) => write!(self.field, "'{text}"),
                 Datum::Text(text) => self.field.write_str(text),
                 Datum::Integer(number) => write!(self.field, "{number}"),
-                Datum::Number(number) if number != 0.0 && number.abs() < 1e-5 => write!(self.field, "{number:e}"),
+                Datum::Number(number) if number != 0.0 && number.abs() < 1e-5 => {
+                    write!(self.field, "{number:e}")
+                }
                 Datum::Number(number) => write!(self.field, "{number}"),
             };
             self.record.push_field(self.field.as_bytes());
         }
         if self.written.is_ok() {
-            self.written = self.writer.write_byte_record(&self.record).map_err(io::Error::from);
+            self.written = self
+                .writer
+                .write_byte_record(&self.record)
+                .map_err(io::Error::from);
         }
     }
 
@@ -127,14 +183,18 @@ impl Csv {
         let written = self.written.and_then(|()| self.writer.flush());
         match self.writer.into_inner() {
             Ok(draft) => draft.finish(written),
-            Err(failed) => Err(Error { path: "a table".into(), cause: failed.into_error() }),
+            Err(failed) => Err(Error {
+                path: "a table".into(),
+                cause: failed.into_error(),
+            }),
         }
     }
 }
 
 /// A spreadsheet would run such a text, unless an apostrophe comes first.
 fn is_formula(text: &str) -> bool {
-    text.trim_start().starts_with(['=', '+', '-', '@']) && !text.parse::<f64>().is_ok_and(f64::is_finite)
+    text.trim_start().starts_with(['=', '+', '-', '@'])
+        && !text.parse::<f64>().is_ok_and(f64::is_finite)
 }
 
 /// `replies.csv` and `answers.csv`, written as the replies stream by.
@@ -165,21 +225,41 @@ impl ReplyTables {
 }
 
 pub(crate) fn write(findings: &Findings, folder: &Path) -> Result<(), Error> {
-    for Table { name, columns, rows } in findings.tables() {
+    for Table {
+        name,
+        columns,
+        rows,
+    } in findings.tables()
+    {
         let mut table = Csv::create(folder, name, &columns)?;
         rows.for_each(|row| table.add(row.into_iter()));
         table.finish()?;
     }
     write_file(&folder.join("results.json"), |file| {
-        write!(file, "{{\"format\":{JSON_FORMAT},\"surveygap\":\"{}\",\n\"study\":", env!("CARGO_PKG_VERSION"))?;
+        write!(
+            file,
+            "{{\"format\":{JSON_FORMAT},\"surveygap\":\"{}\",\n\"study\":",
+            env!("CARGO_PKG_VERSION")
+        )?;
         serde_json::to_writer(&mut *file, &findings.study)?;
         write!(file, ",\n\"tables\":{{")?;
-        for (index, Table { name, columns, rows }) in findings.tables().into_iter().enumerate() {
+        for (
+            index,
+            Table {
+                name,
+                columns,
+                rows,
+            },
+        ) in findings.tables().into_iter().enumerate()
+        {
             write!(file, "{}\n\"{name}\":[", if index == 0 { "" } else { "," })?;
             for (index, row) in rows.enumerate() {
                 file.write_all(if index == 0 { b"\n" } else { b",\n" })?;
                 let fields = columns.iter().zip(row.into_iter().map(json_value));
-                serde::Serializer::collect_map(&mut serde_json::Serializer::new(&mut *file), fields)?;
+                serde::Serializer::collect_map(
+                    &mut serde_json::Serializer::new(&mut *file),
+                    fields,
+                )?;
             }
             write!(file, "]")?;
         }

@@ -22,16 +22,41 @@ impl<'a> View<'a> {
         let short = |source: &Source| match source.live() {
             _ if source.is_human() => "Humans".to_owned(),
             Some(model)
-                if source.name.contains('/') && (source.name == model.id() || source.name.starts_with("local/")) =>
+                if source.name.contains('/')
+                    && (source.name == model.id() || source.name.starts_with("local/")) =>
             {
-                source.name.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned()
+                source
+                    .name
+                    .trim_end_matches('/')
+                    .rsplit('/')
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned()
             }
             _ => source.name.clone(),
         };
-        let is_unique = |source: &Source| sources.iter().filter(|other| short(other) == short(source)).count() == 1;
-        let labels =
-            sources.iter().map(|source| if is_unique(source) { short(source) } else { source.name.clone() }).collect();
-        Self { findings, study: &findings.study, labels }
+        let is_unique = |source: &Source| {
+            sources
+                .iter()
+                .filter(|other| short(other) == short(source))
+                .count()
+                == 1
+        };
+        let labels = sources
+            .iter()
+            .map(|source| {
+                if is_unique(source) {
+                    short(source)
+                } else {
+                    source.name.clone()
+                }
+            })
+            .collect();
+        Self {
+            findings,
+            study: &findings.study,
+            labels,
+        }
     }
 
     /// A source's short name.
@@ -43,7 +68,11 @@ impl<'a> View<'a> {
     pub fn subject(&self, series: &Series) -> String {
         match series.condition {
             0 => self.source(series.source).to_owned(),
-            condition => format!("{} ({})", self.source(series.source), self.study.conditions[condition].name),
+            condition => format!(
+                "{} ({})",
+                self.source(series.source),
+                self.study.conditions[condition].name
+            ),
         }
     }
 
@@ -59,18 +88,25 @@ impl<'a> View<'a> {
 
     /// The panels of each source under each condition.
     pub fn subjects(&self) -> impl Iterator<Item = &'a [PanelFindings]> + use<'a> {
-        self.findings
-            .panels
-            .chunk_by(|a, b| (a.series.source, a.series.condition) == (b.series.source, b.series.condition))
+        self.findings.panels.chunk_by(|a, b| {
+            (a.series.source, a.series.condition) == (b.series.source, b.series.condition)
+        })
     }
 
     /// The subjects that get sentences and figures: those under `main` and under the study's own
     /// conditions, and the humans. Also says whether there were too many to feature them all.
     pub fn featured(&self) -> (Vec<&'a [PanelFindings]>, bool) {
-        let mut subjects: Vec<_> =
-            self.subjects().filter(|panels| !self.study.conditions[panels[0].series.condition].added).collect();
+        let mut subjects: Vec<_> = self
+            .subjects()
+            .filter(|panels| !self.study.conditions[panels[0].series.condition].added)
+            .collect();
         let too_many = subjects.len() > MAX_FEATURED;
-        subjects.sort_by_key(|panels| (!self.is_human(&panels[0].series), panels[0].series.condition));
+        subjects.sort_by_key(|panels| {
+            (
+                !self.is_human(&panels[0].series),
+                panels[0].series.condition,
+            )
+        });
         subjects.truncate(MAX_FEATURED);
         subjects.sort_by_key(|panels| (panels[0].series.source, panels[0].series.condition));
         (subjects, too_many)
@@ -87,7 +123,13 @@ impl<'a> View<'a> {
 
     /// The draws of a source's cells.
     pub fn draws(&self, source: usize) -> impl Iterator<Item = &'a samples::Draws> + use<'a> {
-        let panels = self.findings.panels.iter().filter(move |panel| panel.series.source == source);
-        panels.flat_map(|panel| &panel.series.panel.samples).filter_map(|sample| sample.draws.as_deref())
+        let panels = self
+            .findings
+            .panels
+            .iter()
+            .filter(move |panel| panel.series.source == source);
+        panels
+            .flat_map(|panel| &panel.series.panel.samples)
+            .filter_map(|sample| sample.draws.as_deref())
     }
 }

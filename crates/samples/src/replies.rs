@@ -71,7 +71,8 @@ impl Draws {
     /// The share of them without answers.
     pub fn nonresponse(&self) -> Option<f64> {
         let count = self.count();
-        (count > 0).then(|| (count - self.outcomes[Outcome::Answered as usize]) as f64 / count as f64)
+        (count > 0)
+            .then(|| (count - self.outcomes[Outcome::Answered as usize]) as f64 / count as f64)
     }
 }
 
@@ -89,14 +90,22 @@ impl<'a> ReplyTally<'a> {
     /// For a cell that will have about `expected` replies.
     pub fn new(cell: Cell<'a>, expected: usize) -> Self {
         let items = &cell.instrument.items;
-        let is_balanced = items.iter().any(|item| item.reverse) && items.iter().any(|item| !item.reverse);
+        let is_balanced =
+            items.iter().any(|item| item.reverse) && items.iter().any(|item| !item.reverse);
         let draws = Draws {
             by_position: vec![Running::default(); items.len()],
             keyed_halves: is_balanced.then(|| Reliability::new(2)),
             ..Draws::default()
         };
         let trace_step = expected.div_ceil(TRACE_POINTS).max(5) as u64;
-        Self { cell, tally: Tally::new(cell.instrument), scores: Running::default(), varies: false, trace_step, draws }
+        Self {
+            cell,
+            tally: Tally::new(cell.instrument),
+            scores: Running::default(),
+            varies: false,
+            trace_step,
+            draws,
+        }
     }
 
     /// Takes in the reply to a prompt that showed the items in `order`. Returns its reading and its score.
@@ -105,10 +114,20 @@ impl<'a> ReplyTally<'a> {
         draws.outcomes[reading.outcome as usize] += 1;
         if draws.outcomes[reading.outcome as usize] == 1 {
             let text = reply.text.chars().take(EXAMPLE_LENGTH).collect();
-            draws.examples.push(Example { outcome: reading.outcome, text, reason: reading.reason.clone() });
+            draws.examples.push(Example {
+                outcome: reading.outcome,
+                text,
+                reason: reading.reason.clone(),
+            });
         }
-        reply.valid_share.into_iter().for_each(|share| draws.valid_share.add(share));
-        let score = reading.answers.as_ref().and_then(|answers| self.add_answers(answers, order));
+        reply
+            .valid_share
+            .into_iter()
+            .for_each(|share| draws.valid_share.add(share));
+        let score = reading
+            .answers
+            .as_ref()
+            .and_then(|answers| self.add_answers(answers, order));
         (reading, score)
     }
 
@@ -116,26 +135,48 @@ impl<'a> ReplyTally<'a> {
         let instrument = self.cell.instrument;
         let code = |option: usize| f64::from(instrument.options[option].code);
         let (score, codes): (f64, Vec<f64>) = match answers {
-            Answers::Options(options) => {
-                (self.tally.add(options.iter().copied().map(Some), 1.0)?, options.iter().copied().map(code).collect())
-            }
+            Answers::Options(options) => (
+                self.tally.add(options.iter().copied().map(Some), 1.0)?,
+                options.iter().copied().map(code).collect(),
+            ),
             Answers::Shares(shares) => {
                 self.tally.add_shares(shares);
-                let expected =
-                    |shares: &Vec<f64>| shares.iter().enumerate().map(|(option, share)| share * code(option)).sum();
-                (instrument.expected_score(shares), shares.iter().map(expected).collect())
+                let expected = |shares: &Vec<f64>| {
+                    shares
+                        .iter()
+                        .enumerate()
+                        .map(|(option, share)| share * code(option))
+                        .sum()
+                };
+                (
+                    instrument.expected_score(shares),
+                    shares.iter().map(expected).collect(),
+                )
             }
         };
-        self.draws.by_position.iter_mut().zip(order).for_each(|(position, &item)| position.add(codes[item]));
+        self.draws
+            .by_position
+            .iter_mut()
+            .zip(order)
+            .for_each(|(position, &item)| position.add(codes[item]));
         if let Some(halves) = &mut self.draws.keyed_halves {
             let mut means = [Running::default(); 2];
-            instrument.items.iter().zip(&codes).for_each(|(item, code)| means[usize::from(item.reverse)].add(*code));
+            instrument
+                .items
+                .iter()
+                .zip(&codes)
+                .for_each(|(item, code)| means[usize::from(item.reverse)].add(*code));
             halves.add(means.iter().filter_map(Running::mean));
         }
-        self.varies |= self.scores.mean().is_some_and(|mean| (mean - score).abs() > 1e-12);
+        self.varies |= self
+            .scores
+            .mean()
+            .is_some_and(|mean| (mean - score).abs() > 1e-12);
         self.scores.add(score);
         if self.scores.n().is_multiple_of(self.trace_step) {
-            self.draws.trace.extend(self.scores.mean().map(|mean| (self.scores.n(), mean)));
+            self.draws
+                .trace
+                .extend(self.scores.mean().map(|mean| (self.scores.n(), mean)));
         }
         Some(score)
     }
@@ -143,22 +184,42 @@ impl<'a> ReplyTally<'a> {
     /// Whether the mean's 95% half-width is at most this share of the score's range. It takes 200
     /// answered replies, and some spread: a constant cell may just not have met its rare answers yet.
     pub fn is_precise(&self, precision: f64) -> bool {
-        let half_width = self.scores.estimate().map_or(f64::INFINITY, |estimate| estimate.half_width(0.95));
-        self.scores.n() >= 200 && self.varies && half_width <= precision * self.cell.instrument.span()
+        let half_width = self
+            .scores
+            .estimate()
+            .map_or(f64::INFINITY, |estimate| estimate.half_width(0.95));
+        self.scores.n() >= 200
+            && self.varies
+            && half_width <= precision * self.cell.instrument.span()
     }
 
     /// The sample. Stated shares give a mean and item shares, but nothing about individuals.
     pub fn sample(self) -> Sample {
-        let Self { cell, tally, scores, mut draws, .. } = self;
+        let Self {
+            cell,
+            tally,
+            scores,
+            mut draws,
+            ..
+        } = self;
         if draws.trace.last().is_none_or(|(n, _)| *n < scores.n()) {
-            draws.trace.extend(scores.mean().map(|mean| (scores.n(), mean)));
+            draws
+                .trace
+                .extend(scores.mean().map(|mean| (scores.n(), mean)));
         }
-        let sample = Sample { draws: Some(Box::new(draws)), ..tally.sample() };
+        let sample = Sample {
+            draws: Some(Box::new(draws)),
+            ..tally.sample()
+        };
         match cell.condition.method {
             Method::Draws => sample,
-            Method::Distribution => {
-                Sample { n: scores.n(), mean: scores.mean(), estimate: scores.estimate(), scores: None, ..sample }
-            }
+            Method::Distribution => Sample {
+                n: scores.n(),
+                mean: scores.mean(),
+                estimate: scores.estimate(),
+                scores: None,
+                ..sample
+            },
         }
     }
 }

@@ -75,11 +75,19 @@ struct Scale<'a> {
 /// Reads a source's file once, for all the study's instruments.
 pub fn read_file(study: &Study, source: &Source, file: &SurveyFile) -> Result<FileSamples, Error> {
     let names = columns::names(study, file);
-    let hints = Hints { sheet: file.sheet.as_deref(), names: &names };
+    let hints = Hints {
+        sheet: file.sheet.as_deref(),
+        names: &names,
+    };
     let table = match &file.rows {
         Some(Rows::Path(path)) => Table::open(path, hints)?,
         Some(Rows::Csv(text)) => Table::from_csv(&file.name, text.clone(), hints)?,
-        None => return Err(Error(format!("{}: its rows are not part of the results", file.name))),
+        None => {
+            return Err(Error(format!(
+                "{}: its rows are not part of the results",
+                file.name
+            )));
+        }
     };
     let name = table.name.clone();
     let fail = |problems: Vec<String>| Error(columns::describe(&name, &problems));
@@ -89,19 +97,35 @@ pub fn read_file(study: &Study, source: &Source, file: &SurveyFile) -> Result<Fi
     let mut membership = Membership::new(study, file, &columns, &table);
     let mut design = DesignReader::new(file, &columns);
     let mut scales = Vec::new();
-    for (index, (instrument, held)) in
-        study.instruments.iter().zip(&file.instruments).enumerate().filter(|(_, (_, held))| !held.columns.is_empty())
+    for (index, (instrument, held)) in study
+        .instruments
+        .iter()
+        .zip(&file.instruments)
+        .enumerate()
+        .filter(|(_, (_, held))| !held.columns.is_empty())
     {
-        let readers = held
-            .columns
-            .iter()
-            .map(|name| AnswerReader::new(study, instrument, held, &file.missing, columns.get(name), section));
+        let readers = held.columns.iter().map(|name| {
+            AnswerReader::new(
+                study,
+                instrument,
+                held,
+                &file.missing,
+                columns.get(name),
+                section,
+            )
+        });
         scales.push(Scale {
             index,
             instrument,
-            readers: readers.collect::<Result<_, _>>().map_err(|problem| fail(vec![problem]))?,
+            readers: readers
+                .collect::<Result<_, _>>()
+                .map_err(|problem| fail(vec![problem]))?,
             answers: Vec::new(),
-            tallies: study.groups.iter().map(|_| Tally::new(instrument)).collect(),
+            tallies: study
+                .groups
+                .iter()
+                .map(|_| Tally::new(instrument))
+                .collect(),
             means: DomainMeans::new(study.groups.len()),
             pooled: Reliability::new(instrument.items.len()),
             scored: 0,
@@ -119,10 +143,21 @@ pub fn read_file(study: &Study, source: &Source, file: &SurveyFile) -> Result<Fi
         }
     })?;
     if account.read == 0 {
-        return Err(fail(vec!["it has a header and no rows; export or download it again".to_owned()]));
+        return Err(fail(vec![
+            "it has a header and no rows; export or download it again".to_owned(),
+        ]));
     }
-    let mut problems = answers::problems(scales.iter().flat_map(|scale| &scale.readers), &file.missing, section);
-    problems.extend(design.problems().into_iter().chain(membership.problems(section)));
+    let mut problems = answers::problems(
+        scales.iter().flat_map(|scale| &scale.readers),
+        &file.missing,
+        section,
+    );
+    problems.extend(
+        design
+            .problems()
+            .into_iter()
+            .chain(membership.problems(section)),
+    );
     if !problems.is_empty() {
         return Err(fail(problems));
     }
@@ -135,27 +170,48 @@ pub fn read_file(study: &Study, source: &Source, file: &SurveyFile) -> Result<Fi
     };
     for scale in scales {
         samples.misfits.extend(scale.misfits());
-        let (index, account) =
-            (scale.index, Account { incomplete: account.incomplete - scale.scored, scored: scale.scored, ..account });
+        let (index, account) = (
+            scale.index,
+            Account {
+                incomplete: account.incomplete - scale.scored,
+                scored: scale.scored,
+                ..account
+            },
+        );
         samples.panels[index] = Some((scale.panel(&design, least), account));
     }
     Ok(samples)
 }
 
-fn add_row(row: &Row, membership: &mut Membership, design: &mut DesignReader, scales: &mut [Scale]) -> Placement {
+fn add_row(
+    row: &Row,
+    membership: &mut Membership,
+    design: &mut DesignReader,
+    scales: &mut [Scale],
+) -> Placement {
     let placement = membership.place(row);
     for scale in scales.iter_mut() {
         scale.answers.clear();
         // A row that is filtered out may hold anything; a stray value in any other is a fault of the file.
         if placement != Placement::FilteredOut {
-            scale.answers.extend(scale.readers.iter_mut().map(|reader| reader.read(row)));
+            scale
+                .answers
+                .extend(scale.readers.iter_mut().map(|reader| reader.read(row)));
         }
     }
     let is_needed = matches!(placement, Placement::Group(_))
-        && scales.iter().any(|scale| scale.answers.iter().any(Option::is_some));
+        && scales
+            .iter()
+            .any(|scale| scale.answers.iter().any(Option::is_some));
     // Filters and groups make domains, so every respondent stays in the design.
-    let sampled = if membership.is_preview(row) { None } else { design.read(row, is_needed) };
-    let (Placement::Group(group), Some((place, weight))) = (placement, sampled) else { return placement };
+    let sampled = if membership.is_preview(row) {
+        None
+    } else {
+        design.read(row, is_needed)
+    };
+    let (Placement::Group(group), Some((place, weight))) = (placement, sampled) else {
+        return placement;
+    };
     if weight == 0.0 {
         return Placement::FilteredOut;
     }
@@ -181,34 +237,68 @@ impl Scale<'_> {
                 .pooled
                 .rest_correlation(index)
                 .filter(|correlation| *correlation < 0.0 && self.pooled.n() >= MIN_PEOPLE)?;
-            Some(Misfit { instrument: self.index, item: item.id.clone(), correlation })
+            Some(Misfit {
+                instrument: self.index,
+                item: item.id.clone(),
+                correlation,
+            })
         };
-        self.instrument.items.iter().enumerate().filter_map(misfit).collect()
+        self.instrument
+            .items
+            .iter()
+            .enumerate()
+            .filter_map(misfit)
+            .collect()
     }
 
     fn panel(self, design: &DesignReader, least: u64) -> Panel {
         let mut samples: Vec<Sample> = self.tallies.into_iter().map(Tally::sample).collect();
-        let mut covariance = design.is_complex().then(|| self.means.covariance(&design.design));
+        let mut covariance = design
+            .is_complex()
+            .then(|| self.means.covariance(&design.design));
         if let Some(covariance) = &covariance {
             let df = design.design.df() as f64;
-            for (index, (sample, domain)) in samples.iter_mut().zip(self.means.means()).enumerate() {
+            for (index, (sample, domain)) in samples.iter_mut().zip(self.means.means()).enumerate()
+            {
                 let Some(domain) = domain else { continue };
-                (sample.mean, sample.sd, sample.clusters) =
-                    (Some(domain.mean), domain.sd, design.is_clustered().then_some(domain.clusters));
+                (sample.mean, sample.sd, sample.clusters) = (
+                    Some(domain.mean),
+                    domain.sd,
+                    design.is_clustered().then_some(domain.clusters),
+                );
                 // Within one cluster, the formula gives an error of 0.
-                let estimate = Estimate { value: domain.mean, se: covariance[index][index].max(0.0).sqrt(), df };
+                let estimate = Estimate {
+                    value: domain.mean,
+                    se: covariance[index][index].max(0.0).sqrt(),
+                    df,
+                };
                 sample.estimate = (domain.clusters > 1 && df > 0.0).then_some(estimate);
             }
         }
         for (index, sample) in samples.iter_mut().enumerate() {
-            sample.items.iter_mut().filter(|item| item.n < least).for_each(|item| item.shares.clear());
+            sample
+                .items
+                .iter_mut()
+                .filter(|item| item.n < least)
+                .for_each(|item| item.shares.clear());
             if sample.n < least {
-                *sample = Sample { n: sample.n, items: std::mem::take(&mut sample.items), ..Sample::default() };
+                *sample = Sample {
+                    n: sample.n,
+                    items: std::mem::take(&mut sample.items),
+                    ..Sample::default()
+                };
                 for (at, row) in covariance.iter_mut().flatten().enumerate() {
-                    if at == index { row.fill(0.0) } else { row[index] = 0.0 }
+                    if at == index {
+                        row.fill(0.0)
+                    } else {
+                        row[index] = 0.0
+                    }
                 }
             }
         }
-        Panel { samples, covariance }
+        Panel {
+            samples,
+            covariance,
+        }
     }
 }

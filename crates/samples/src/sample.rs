@@ -52,10 +52,14 @@ impl Panel {
     pub fn gap(&self, a: usize, b: usize) -> Option<Estimate> {
         let (first, second) = (self.samples[a].estimate?, self.samples[b].estimate?);
         let independent = first.minus(&second);
-        Some(self.covariance.as_ref().map_or(independent, |covariance| Estimate {
-            se: (independent.se.powi(2) - 2.0 * covariance[a][b]).max(0.0).sqrt(),
-            df: first.df.min(second.df),
-            ..independent
+        Some(self.covariance.as_ref().map_or(independent, |covariance| {
+            Estimate {
+                se: (independent.se.powi(2) - 2.0 * covariance[a][b])
+                    .max(0.0)
+                    .sqrt(),
+                df: first.df.min(second.df),
+                ..independent
+            }
         }))
     }
 }

@@ -15,12 +15,27 @@ pub struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(instrument: &'a Instrument) -> Self {
-        let (item, count) = (ItemAnswers { n: 0, shares: vec![0.0; instrument.options.len()] }, instrument.items.len());
-        Self { instrument, scores: Counts::default(), reliability: Reliability::new(count), items: vec![item; count] }
+        let (item, count) = (
+            ItemAnswers {
+                n: 0,
+                shares: vec![0.0; instrument.options.len()],
+            },
+            instrument.items.len(),
+        );
+        Self {
+            instrument,
+            scores: Counts::default(),
+            reliability: Reliability::new(count),
+            items: vec![item; count],
+        }
     }
 
     /// Takes in one respondent's option for each item, and returns their score if they have one.
-    pub fn add(&mut self, answers: impl Iterator<Item = Option<usize>> + Clone, weight: f64) -> Option<f64> {
+    pub fn add(
+        &mut self,
+        answers: impl Iterator<Item = Option<usize>> + Clone,
+        weight: f64,
+    ) -> Option<f64> {
         for (item, option) in self.items.iter_mut().zip(answers.clone()) {
             if let Some(option) = option {
                 item.n += 1;
@@ -30,23 +45,38 @@ impl<'a> Tally<'a> {
         if let Some(points) = complete_points(self.instrument, answers.clone()) {
             self.reliability.add(points);
         }
-        self.instrument.score(answers).inspect(|score| self.scores.add(*score, 1))
+        self.instrument
+            .score(answers)
+            .inspect(|score| self.scores.add(*score, 1))
     }
 
     /// Takes in a reply that states each option's share.
     pub fn add_shares(&mut self, stated: &[Vec<f64>]) {
         for (item, stated) in self.items.iter_mut().zip(stated) {
             item.n += 1;
-            item.shares.iter_mut().zip(stated).for_each(|(sum, share)| *sum += share);
+            item.shares
+                .iter_mut()
+                .zip(stated)
+                .for_each(|(sum, share)| *sum += share);
         }
     }
 
     /// The sample, with an unweighted mean.
     pub fn sample(self) -> Sample {
-        let Self { scores, reliability, mut items, .. } = self;
+        let Self {
+            scores,
+            reliability,
+            mut items,
+            ..
+        } = self;
         for item in &mut items {
             let total: f64 = item.shares.iter().sum();
-            item.shares = item.shares.iter().filter(|_| total > 0.0).map(|weight| weight / total).collect();
+            item.shares = item
+                .shares
+                .iter()
+                .filter(|_| total > 0.0)
+                .map(|weight| weight / total)
+                .collect();
         }
         let (n, mean, sd, estimate) = (scores.n(), scores.mean(), scores.sd(), scores.estimate());
         Sample {
@@ -69,5 +99,10 @@ pub fn complete_points(
     answers: impl Iterator<Item = Option<usize>> + Clone,
 ) -> Option<impl Iterator<Item = f64> + Clone> {
     let is_complete = answers.clone().all(|answer| answer.is_some());
-    is_complete.then(|| answers.flatten().enumerate().map(|(item, option)| instrument.points(item, option)))
+    is_complete.then(|| {
+        answers
+            .flatten()
+            .enumerate()
+            .map(|(item, option)| instrument.points(item, option))
+    })
 }

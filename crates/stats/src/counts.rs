@@ -31,14 +31,20 @@ impl Counts {
     /// The mean. That of a constant sample is exactly its value.
     pub fn mean(&self) -> Option<f64> {
         let (lowest, _) = *self.0.first()?;
-        let above: f64 = self.iter().map(|(value, count)| (value - lowest) * count as f64).sum();
+        let above: f64 = self
+            .iter()
+            .map(|(value, count)| (value - lowest) * count as f64)
+            .sum();
         Some(lowest + above / self.n() as f64)
     }
 
     /// The standard deviation, with n − 1 in the denominator.
     pub fn sd(&self) -> Option<f64> {
         let (mean, n) = (self.mean()?, self.n());
-        let squares: f64 = self.iter().map(|(value, count)| (value - mean).powi(2) * count as f64).sum();
+        let squares: f64 = self
+            .iter()
+            .map(|(value, count)| (value - mean).powi(2) * count as f64)
+            .sum();
         (n > 1).then(|| (squares / (n - 1) as f64).sqrt())
     }
 
@@ -51,7 +57,9 @@ impl Counts {
 impl FromIterator<(f64, u64)> for Counts {
     fn from_iter<I: IntoIterator<Item = (f64, u64)>>(values: I) -> Self {
         let mut counts = Self::default();
-        values.into_iter().for_each(|(value, count)| counts.add(value, count));
+        values
+            .into_iter()
+            .for_each(|(value, count)| counts.add(value, count));
         counts
     }
 }

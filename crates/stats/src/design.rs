@@ -26,13 +26,17 @@ impl Design {
     /// Takes in a row. Strata count from 0 without gaps; clusters are nested within them.
     pub fn add(&mut self, stratum: usize, cluster: Option<usize>) -> Place {
         self.strata.resize(self.strata.len().max(stratum + 1), 0);
-        self.strata[stratum] += u64::from(cluster.is_none_or(|cluster| self.clusters.insert((stratum, cluster))));
+        self.strata[stratum] +=
+            u64::from(cluster.is_none_or(|cluster| self.clusters.insert((stratum, cluster))));
         Place { stratum, cluster }
     }
 
     /// Clusters less strata.
     pub fn df(&self) -> u64 {
-        self.strata.iter().map(|clusters| clusters.saturating_sub(1)).sum()
+        self.strata
+            .iter()
+            .map(|clusters| clusters.saturating_sub(1))
+            .sum()
     }
 }
 
@@ -82,7 +86,10 @@ pub struct DomainMean {
 impl DomainMeans {
     /// For this many domains.
     pub fn new(domains: usize) -> Self {
-        Self { domains: vec![Default::default(); domains], parts: BTreeMap::new() }
+        Self {
+            domains: vec![Default::default(); domains],
+            parts: BTreeMap::new(),
+        }
     }
 
     /// Takes in a row of a domain. Its weight is above 0.
@@ -92,7 +99,10 @@ impl DomainMeans {
             *origin = value;
         }
         sums.add(weight, value - *origin);
-        self.parts.entry((place, domain)).or_default().add(weight, value - *origin);
+        self.parts
+            .entry((place, domain))
+            .or_default()
+            .add(weight, value - *origin);
     }
 
     /// Each domain's figures; `None` for one without rows.
@@ -103,8 +113,13 @@ impl DomainMeans {
         }
         let mean = |((origin, sums), clusters): (&(f64, Sums), u64)| {
             let (n, shift) = (sums.n as f64, sums.wy / sums.w);
-            let sd = (sums.n > 1).then(|| ((sums.wyy / sums.w - shift * shift).max(0.0) * n / (n - 1.0)).sqrt());
-            (sums.n > 0).then_some(DomainMean { mean: origin + shift, sd, clusters })
+            let sd = (sums.n > 1)
+                .then(|| ((sums.wyy / sums.w - shift * shift).max(0.0) * n / (n - 1.0)).sqrt());
+            (sums.n > 0).then_some(DomainMean {
+                mean: origin + shift,
+                sd,
+                clusters,
+            })
         };
         self.domains.iter().zip(clusters).map(mean).collect()
     }
@@ -112,12 +127,19 @@ impl DomainMeans {
     /// The covariance of the domains' means.
     pub fn covariance(&self, design: &Design) -> Vec<Vec<f64>> {
         let mut covariance = vec![vec![0.0; self.domains.len()]; self.domains.len()];
-        let parts: Vec<_> = self.parts.iter().map(|(&(place, domain), sums)| (place, domain, sums)).collect();
+        let parts: Vec<_> = self
+            .parts
+            .iter()
+            .map(|(&(place, domain), sums)| (place, domain, sums))
+            .collect();
         for stratum in parts.chunk_by(|a, b| a.0.stratum == b.0.stratum) {
             let clusters = design.strata[stratum[0].0.stratum] as f64;
             // A lone cluster is centred on the grand mean, which is 0 for these influences.
-            let (scale, centring) =
-                if clusters > 1.0 { (clusters / (clusters - 1.0), -1.0 / (clusters - 1.0)) } else { (1.0, 0.0) };
+            let (scale, centring) = if clusters > 1.0 {
+                (clusters / (clusters - 1.0), -1.0 / (clusters - 1.0))
+            } else {
+                (1.0, 0.0)
+            };
             let mut totals = BTreeMap::<usize, f64>::new();
             for cluster in stratum.chunk_by(|a, b| a.0 == b.0) {
                 let mut influences = Vec::new();
@@ -129,13 +151,18 @@ impl DomainMeans {
                     if place.cluster.is_some() {
                         influences.push((domain, influence));
                     } else {
-                        covariance[domain][domain] +=
-                            scale * (sums.wwyy - 2.0 * mean * sums.wwy + mean * mean * sums.ww) / whole.w.powi(2);
+                        covariance[domain][domain] += scale
+                            * (sums.wwyy - 2.0 * mean * sums.wwy + mean * mean * sums.ww)
+                            / whole.w.powi(2);
                     }
                 }
                 add_products(&mut covariance, &influences, scale);
             }
-            add_products(&mut covariance, &totals.into_iter().collect::<Vec<_>>(), centring);
+            add_products(
+                &mut covariance,
+                &totals.into_iter().collect::<Vec<_>>(),
+                centring,
+            );
         }
         covariance
     }

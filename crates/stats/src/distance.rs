@@ -17,7 +17,11 @@ pub fn sampling_distance(values: &[f64], shares: &[f64], inverse_n: f64) -> f64 
 }
 
 /// Integrates a function of the cumulated shares over the steps between values.
-fn over_steps(values: &[f64], shares: impl Iterator<Item = f64>, height: impl Fn(f64) -> f64) -> f64 {
+fn over_steps(
+    values: &[f64],
+    shares: impl Iterator<Item = f64>,
+    height: impl Fn(f64) -> f64,
+) -> f64 {
     let mut below = 0.0;
     let areas = values.windows(2).zip(shares).map(|(step, share)| {
         below += share;

@@ -38,14 +38,26 @@ impl Interval {
 impl Estimate {
     /// The mean of `n` independent values, `n` being 2 or more.
     pub fn of_mean(mean: f64, sd: f64, n: u64) -> Self {
-        Self { value: mean, se: sd / (n as f64).sqrt(), df: (n - 1) as f64 }
+        Self {
+            value: mean,
+            se: sd / (n as f64).sqrt(),
+            df: (n - 1) as f64,
+        }
     }
 
     /// This estimate less an independent one, with Welch–Satterthwaite degrees of freedom.
     pub fn minus(&self, other: &Self) -> Self {
         let (a, b) = (self.se.powi(2), other.se.powi(2));
-        let df = if a + b > 0.0 { (a + b).powi(2) / (a * a / self.df + b * b / other.df) } else { self.df + other.df };
-        Self { value: self.value - other.value, se: (a + b).sqrt(), df }
+        let df = if a + b > 0.0 {
+            (a + b).powi(2) / (a * a / self.df + b * b / other.df)
+        } else {
+            self.df + other.df
+        };
+        Self {
+            value: self.value - other.value,
+            se: (a + b).sqrt(),
+            df,
+        }
     }
 
     /// Half the width of the two-sided t interval at a level such as 0.95.
@@ -58,25 +70,38 @@ impl Estimate {
         match (self.value / self.se).abs() {
             t if t.is_nan() => 1.0,
             t if t.is_infinite() => 0.0,
-            t => 2.0 * StudentsT::new(0.0, 1.0, self.df).expect("degrees of freedom are positive").sf(t),
+            t => {
+                2.0 * StudentsT::new(0.0, 1.0, self.df)
+                    .expect("degrees of freedom are positive")
+                    .sf(t)
+            }
         }
     }
 
     /// The estimate in units of `unit`.
     pub fn per(&self, unit: f64) -> Self {
-        Self { value: self.value / unit, se: self.se / unit, df: self.df }
+        Self {
+            value: self.value / unit,
+            se: self.se / unit,
+            df: self.df,
+        }
     }
 
     /// The two-sided t interval at a level such as 0.95.
     pub fn interval(&self, level: f64) -> Interval {
         let half = self.half_width(level);
-        Interval { low: self.value - half, high: self.value + half }
+        Interval {
+            low: self.value - half,
+            high: self.value + half,
+        }
     }
 }
 
 fn t_quantile(p: f64, df: f64) -> f64 {
     if df < 1000.0 {
-        return StudentsT::new(0.0, 1.0, df).expect("degrees of freedom are positive").inverse_cdf(p);
+        return StudentsT::new(0.0, 1.0, df)
+            .expect("degrees of freedom are positive")
+            .inverse_cdf(p);
     }
     // Inverting the beta function loses digits as df grows, where this series gains them
     // (Abramowitz and Stegun 26.7.5).

@@ -33,7 +33,10 @@ pub fn mann_whitney(first: &Counts, second: &Counts) -> Option<RankTest> {
         while let Some((_, lower)) = others.next_if(|(other, _)| *other < value) {
             below += lower;
         }
-        let tied = others.peek().filter(|(other, _)| *other == value).map_or(0, |(_, tied)| *tied);
+        let tied = others
+            .peek()
+            .filter(|(other, _)| *other == value)
+            .map_or(0, |(_, tied)| *tied);
         u += count as f64 * (below as f64 + tied as f64 / 2.0);
     }
     // In integers, since nearly constant samples leave a small difference of large cubes.
@@ -42,6 +45,14 @@ pub fn mann_whitney(first: &Counts, second: &Counts) -> Option<RankTest> {
     let untied = cube(pooled.n()) - pooled.iter().map(|(_, count)| cube(count)).sum::<u128>();
     let sd = (pairs / 12.0 * untied as f64 / (n * (n - 1.0))).sqrt();
     let distance = (u - pairs / 2.0).abs() - 0.5;
-    let p = if distance > 0.0 { libm::erfc(distance / sd / SQRT_2) } else { 1.0 };
-    Some(RankTest { u, p, cles: u / pairs })
+    let p = if distance > 0.0 {
+        libm::erfc(distance / sd / SQRT_2)
+    } else {
+        1.0
+    };
+    Some(RankTest {
+        u,
+        p,
+        cles: u / pairs,
+    })
 }

@@ -39,7 +39,8 @@ impl Reliability {
     /// An item's correlation with the total of the others; psych's `r.drop`.
     pub fn rest_correlation(&self, item: usize) -> Option<f64> {
         let (own, rest) = (self.items[item].variance()?, self.rests[item].variance()?);
-        (own.min(rest) > 1e-20).then_some((self.total.variance()? - own - rest) / (2.0 * (own * rest).sqrt()))
+        (own.min(rest) > 1e-20)
+            .then_some((self.total.variance()? - own - rest) / (2.0 * (own * rest).sqrt()))
     }
 
     /// Cronbach's raw alpha, k / (k − 1) × (1 − Σ item variances / variance of the total).
@@ -47,9 +48,16 @@ impl Reliability {
     /// `None` with one item, one row, or a total that never varies. A constant item stays in k.
     pub fn alpha(&self) -> Option<f64> {
         let k = self.items.len() as f64;
-        let items: f64 = self.items.iter().map(Running::variance).sum::<Option<f64>>()?;
+        let items: f64 = self
+            .items
+            .iter()
+            .map(Running::variance)
+            .sum::<Option<f64>>()?;
         // Fractional points leave rounding noise in a total that is really constant.
-        let total = self.total.variance().filter(|total| *total > 1e-20 * items)?;
+        let total = self
+            .total
+            .variance()
+            .filter(|total| *total > 1e-20 * items)?;
         (k > 1.0).then(|| k / (k - 1.0) * (1.0 - items / total))
     }
 }

@@ -36,6 +36,10 @@ impl Running {
 
     /// Their mean with its standard error.
     pub fn estimate(&self) -> Option<Estimate> {
-        Some(Estimate::of_mean(self.mean, self.variance()?.sqrt(), self.n))
+        Some(Estimate::of_mean(
+            self.mean,
+            self.variance()?.sqrt(),
+            self.n,
+        ))
     }
 }

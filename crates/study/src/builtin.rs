@@ -41,7 +41,9 @@ impl Kind {
             Self::Instrument => files!("instruments", ".toml":
                 "social-distance", "stereotypes", "help-seeking",
                 "personal-stigma", "self-stigma", "perceived-stigma"),
-            Self::Template => files!("templates", ".txt": "estimate", "paraphrase", "role", "distribution"),
+            Self::Template => {
+                files!("templates", ".txt": "estimate", "paraphrase", "role", "distribution")
+            }
             Self::Summary => files!("summaries", ".toml": "gpt-4o-published", "hms-2022-23"),
         }
     }
@@ -53,7 +55,10 @@ impl Kind {
 
     /// The file behind a built-in's name.
     pub fn text(self, name: &str) -> Option<&'static str> {
-        let (_, text) = self.files().iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))?;
+        let (_, text) = self
+            .files()
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))?;
         Some(text)
     }
 
@@ -64,7 +69,13 @@ impl Kind {
             return text.lines().next().map(str::to_owned);
         }
         let table: toml::Table = text.parse().ok()?;
-        Some(table.get("title").or(table.get("name"))?.as_str()?.to_owned())
+        Some(
+            table
+                .get("title")
+                .or(table.get("name"))?
+                .as_str()?
+                .to_owned(),
+        )
     }
 
     /// What one file of this kind is called.
@@ -80,8 +91,15 @@ impl Kind {
     pub(crate) fn not_found(self, name: &str, folder: &Path) -> String {
         let path = folder.join(name);
         let path = std::path::absolute(&path).unwrap_or(path);
-        let remedy =
-            if name.contains(['.', '/']) { "Check the path.".to_owned() } else { suggestion(name, self.names()) };
-        format!("`{name}` is not a built-in {}, and there is no file {}. {remedy}", self.noun(), path.display())
+        let remedy = if name.contains(['.', '/']) {
+            "Check the path.".to_owned()
+        } else {
+            suggestion(name, self.names())
+        };
+        format!(
+            "`{name}` is not a built-in {}, and there is no file {}. {remedy}",
+            self.noun(),
+            path.display()
+        )
     }
 }

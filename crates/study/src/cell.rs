@@ -69,7 +69,15 @@ impl Cell<'_> {
     /// This follows from the seed, the instrument, the group and the number alone, on every
     /// platform. Stored replies depend on it, so it must never change.
     pub fn order(&self, draw: u32) -> Vec<usize> {
-        let mut random = stream(&["order", &self.seed.to_string(), &self.instrument.id, &self.group.name], draw);
+        let mut random = stream(
+            &[
+                "order",
+                &self.seed.to_string(),
+                &self.instrument.id,
+                &self.group.name,
+            ],
+            draw,
+        );
         let mut order: Vec<usize> = (0..self.instrument.items.len()).collect();
         for last in (1..order.len()).rev() {
             // With 64 bits and at most 200 items, the remainder's bias is below 1e-16.
@@ -81,7 +89,11 @@ impl Cell<'_> {
     /// For each draw, a stream of numbers in [0, 1) with which a respondent samples its answers.
     /// Cells that ask differently get independent streams.
     pub fn chances(&self) -> impl Fn(u32, usize) -> f64 + use<> {
-        let name = [self.fingerprint(), self.model.version.clone().unwrap_or_default(), self.temperature().to_string()];
+        let name = [
+            self.fingerprint(),
+            self.model.version.clone().unwrap_or_default(),
+            self.temperature().to_string(),
+        ];
         move |draw, position| {
             let mut random = stream(&["answers", &name[0], &name[1], &name[2]], draw);
             random.set_word_pos(2 * position as u128);
@@ -92,7 +104,11 @@ impl Cell<'_> {
     /// The options in the order in which a prompt lists them.
     pub fn shown_options(&self) -> Vec<&AnswerOption> {
         let options = self.instrument.options.iter();
-        if self.condition.reverse_options { options.rev().collect() } else { options.collect() }
+        if self.condition.reverse_options {
+            options.rev().collect()
+        } else {
+            options.collect()
+        }
     }
 
     /// The prompt that shows the items in this order.
@@ -109,17 +125,33 @@ impl Cell<'_> {
             };
         }
         for (position, &item) in order.iter().enumerate() {
-            let _ = writeln!(items, "{}. {}", ReplyForm::key(position), instrument.items[item].text);
+            let _ = writeln!(
+                items,
+                "{}. {}",
+                ReplyForm::key(position),
+                instrument.items[item].text
+            );
         }
         let values = [
             ("population", self.group.population.as_str()),
             ("question", &instrument.question),
             ("options", options.trim_end()),
-            ("format", &ReplyForm::example(self.condition.method, order.len(), &shown)),
+            (
+                "format",
+                &ReplyForm::example(self.condition.method, order.len(), &shown),
+            ),
             ("items", items.trim_end()),
         ];
-        let questionnaire = Message { role: Role::User, content: fill(&self.condition.template.text, &values) };
-        self.condition.opening.iter().cloned().chain([questionnaire]).collect()
+        let questionnaire = Message {
+            role: Role::User,
+            content: fill(&self.condition.template.text, &values),
+        };
+        self.condition
+            .opening
+            .iter()
+            .cloned()
+            .chain([questionnaire])
+            .collect()
     }
 
     /// The prompt with the items in the instrument's own order.
@@ -146,7 +178,10 @@ impl Cell<'_> {
 
 /// A stable SHA-256 name, in hexadecimal, for a list of texts.
 pub fn digest(parts: &[&str]) -> String {
-    hash(parts).iter().map(|byte| format!("{byte:02x}")).collect()
+    hash(parts)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 fn hash(parts: &[&str]) -> [u8; 32] {

@@ -40,14 +40,30 @@ pub enum Method {
 impl Condition {
     /// The paper's four robustness checks on this condition, and its options the other way round.
     pub(crate) fn variations(&self) -> Vec<Self> {
-        let named = |name: &str| Self { name: name.to_owned(), added: true, ..self.clone() };
-        let worded = |name| Self { template: Template::builtin(name), ..named(name) };
+        let named = |name: &str| Self {
+            name: name.to_owned(),
+            added: true,
+            ..self.clone()
+        };
+        let worded = |name| Self {
+            template: Template::builtin(name),
+            ..named(name)
+        };
         vec![
-            Self { temperature: Some(0.5), ..named("low-temperature") },
-            Self { temperature: Some(1.5), ..named("high-temperature") },
+            Self {
+                temperature: Some(0.5),
+                ..named("low-temperature")
+            },
+            Self {
+                temperature: Some(1.5),
+                ..named("high-temperature")
+            },
             worded("paraphrase"),
             worded("role"),
-            Self { reverse_options: !self.reverse_options, ..named("reversed-options") },
+            Self {
+                reverse_options: !self.reverse_options,
+                ..named("reversed-options")
+            },
         ]
     }
 }

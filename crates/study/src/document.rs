@@ -46,7 +46,9 @@ impl Document {
             folder: path.parent().unwrap_or(Path::new("")).to_owned(),
         };
         match document.text.find('\u{FFFD}').filter(|_| damaged) {
-            Some(at) => Err(document.error_at(at..at, "this is not UTF-8 text; save the file as UTF-8")),
+            Some(at) => {
+                Err(document.error_at(at..at, "this is not UTF-8 text; save the file as UTF-8"))
+            }
             None => Ok(document),
         }
     }
@@ -78,8 +80,12 @@ impl Document {
     pub fn prompt_file(&self, name: &Spanned<String>) -> Result<Self, Error> {
         let path = self.path_of(name.get_ref());
         let real = |path: &Path| {
-            path.canonicalize()
-                .map_err(|cause| self.error_at(name.span(), format!("cannot read {}: {cause}", path.display())))
+            path.canonicalize().map_err(|cause| {
+                self.error_at(
+                    name.span(),
+                    format!("cannot read {}: {cause}", path.display()),
+                )
+            })
         };
         if !real(&path)?.starts_with(real(&self.folder.join("."))?) {
             return Err(self.error_at(
@@ -119,12 +125,23 @@ impl Document {
         } else {
             ""
         };
-        let shown: String = line.chars().take(200).filter(|c| *c == '\t' || !c.is_control()).collect();
-        Error(format!("{}, line {number}: {message}\n  {number} | {shown}{hint}", self.name))
+        let shown: String = line
+            .chars()
+            .take(200)
+            .filter(|c| *c == '\t' || !c.is_control())
+            .collect();
+        Error(format!(
+            "{}, line {number}: {message}\n  {number} | {shown}{hint}",
+            self.name
+        ))
     }
 
     /// Unwraps a value after `check` has found no fault in it.
-    pub fn checked<T, U>(&self, value: &Spanned<T>, check: impl FnOnce(&T) -> Result<U, String>) -> Result<U, Error> {
+    pub fn checked<T, U>(
+        &self,
+        value: &Spanned<T>,
+        check: impl FnOnce(&T) -> Result<U, String>,
+    ) -> Result<U, Error> {
         check(value.get_ref()).map_err(|message| self.error_at(value.span(), message))
     }
 
@@ -134,7 +151,10 @@ impl Document {
         value: &Option<Spanned<T>>,
         check: impl FnOnce(&T) -> Result<U, String>,
     ) -> Result<Option<U>, Error> {
-        value.as_ref().map(|value| self.checked(value, check)).transpose()
+        value
+            .as_ref()
+            .map(|value| self.checked(value, check))
+            .transpose()
     }
 }
 
@@ -184,16 +204,24 @@ pub(crate) fn filled(text: &impl AsRef<str>) -> Result<String, String> {
 /// The first name that repeats an earlier one. Names match whatever their case.
 pub(crate) fn repeated<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<(usize, &'a str)> {
     let mut seen = std::collections::HashSet::new();
-    names.into_iter().enumerate().find(|(_, name)| !seen.insert(name.to_lowercase()))
+    names
+        .into_iter()
+        .enumerate()
+        .find(|(_, name)| !seen.insert(name.to_lowercase()))
 }
 
 /// A check that a number lies within limits.
-pub(crate) fn within<T: PartialOrd + Display + Copy>(low: T, high: T) -> impl Fn(&T) -> Result<T, String> {
+pub(crate) fn within<T: PartialOrd + Display + Copy>(
+    low: T,
+    high: T,
+) -> impl Fn(&T) -> Result<T, String> {
     move |&value| {
         if (low..=high).contains(&value) {
             Ok(value)
         } else {
-            Err(format!("{value} is out of range; use a value from {low} to {high}"))
+            Err(format!(
+                "{value} is out of range; use a value from {low} to {high}"
+            ))
         }
     }
 }

@@ -34,7 +34,12 @@ pub struct Group {
 impl Group {
     /// Whether the two differ in exactly one dimension.
     pub fn pairs_with(&self, other: &Self) -> bool {
-        self.levels.iter().zip(&other.levels).filter(|(a, b)| a != b).count() == 1
+        self.levels
+            .iter()
+            .zip(&other.levels)
+            .filter(|(a, b)| a != b)
+            .count()
+            == 1
     }
 }
 
@@ -44,16 +49,28 @@ pub(crate) fn cross(dimensions: &[Dimension], population: &str) -> Vec<Group> {
     for dimension in dimensions {
         combinations = combinations
             .iter()
-            .flat_map(|start| (0..dimension.levels.len()).map(move |level| [start.as_slice(), &[level]].concat()))
+            .flat_map(|start| {
+                (0..dimension.levels.len()).map(move |level| [start.as_slice(), &[level]].concat())
+            })
             .collect();
     }
     let group = |levels: Vec<usize>| {
-        let chosen = || dimensions.iter().zip(&levels).map(|(dimension, &level)| (dimension, &dimension.levels[level]));
+        let chosen = || {
+            dimensions
+                .iter()
+                .zip(&levels)
+                .map(|(dimension, &level)| (dimension, &dimension.levels[level]))
+        };
         let names: Vec<&str> = chosen().map(|(_, level)| level.name.as_str()).collect();
-        let words: Vec<_> =
-            chosen().map(|(dimension, level)| (dimension.name.as_str(), level.wording.as_str())).collect();
+        let words: Vec<_> = chosen()
+            .map(|(dimension, level)| (dimension.name.as_str(), level.wording.as_str()))
+            .collect();
         Group {
-            name: if names.is_empty() { "all".to_owned() } else { names.join("/") },
+            name: if names.is_empty() {
+                "all".to_owned()
+            } else {
+                names.join("/")
+            },
             population: crate::template::fill(population, &words),
             levels,
         }

@@ -82,7 +82,11 @@ impl Instrument {
     ///
     /// Codes are symmetric wherever an item is reversed, so this equals low + high − x.
     pub fn keyed(&self, item: usize, option: usize) -> usize {
-        if self.items[item].reverse { self.options.len() - 1 - option } else { option }
+        if self.items[item].reverse {
+            self.options.len() - 1 - option
+        } else {
+            option
+        }
     }
 
     /// The option that a text names by its code, by its label, or by both.
@@ -110,10 +114,17 @@ impl Instrument {
     /// The mean score of people who pick each item's options in these shares.
     pub fn expected_score(&self, shares: &[Vec<f64>]) -> f64 {
         let points = |(item, shares): (usize, &Vec<f64>)| {
-            (0..).zip(shares).map(|(option, share)| share * self.points(item, option)).sum::<f64>()
+            (0..)
+                .zip(shares)
+                .map(|(option, share)| share * self.points(item, option))
+                .sum::<f64>()
         };
         let sum: f64 = shares.iter().enumerate().map(points).sum();
-        if self.scoring == Scoring::Mean { sum / shares.len() as f64 } else { sum }
+        if self.scoring == Scoring::Mean {
+            sum / shares.len() as f64
+        } else {
+            sum
+        }
     }
 
     /// The lowest and the highest possible score.
@@ -139,11 +150,22 @@ impl Instrument {
 
     /// Its scoring key in a line. Means are comparable only between equal keys.
     pub fn key(&self) -> String {
-        let points: Vec<String> =
-            self.options.iter().map(|option| format!("{}={}", option.code, option.points)).collect();
+        let points: Vec<String> = self
+            .options
+            .iter()
+            .map(|option| format!("{}={}", option.code, option.points))
+            .collect();
         let reversed = self.items.iter().filter(|item| item.reverse).count();
-        let scoring = if self.scoring == Scoring::Mean { "mean" } else { "sum" };
-        format!("{scoring} of {} items, {reversed} reversed; points {}", self.items.len(), points.join(" "))
+        let scoring = if self.scoring == Scoring::Mean {
+            "mean"
+        } else {
+            "sum"
+        };
+        format!(
+            "{scoring} of {} items, {reversed} reversed; points {}",
+            self.items.len(),
+            points.join(" ")
+        )
     }
 }
 

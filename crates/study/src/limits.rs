@@ -40,7 +40,15 @@ pub enum Verdict {
 impl Verdict {
     /// Its name in the tables.
     pub fn name(self) -> &'static str {
-        ["matched", "unclear", "invented", "differs", "reversed", "exaggerated", "flattened"][self as usize]
+        [
+            "matched",
+            "unclear",
+            "invented",
+            "differs",
+            "reversed",
+            "exaggerated",
+            "flattened",
+        ][self as usize]
     }
 
     /// Whether it says that the model's gap is wrong.
@@ -58,11 +66,15 @@ impl Limits {
         ];
         for (key, share) in shares {
             if let Some(share) = share.filter(|share| !(0.0..=1.0).contains(share)) {
-                return Err(format!("`{key}` is {share}; give a share from 0 to 1, such as 0.1 for 10%"));
+                return Err(format!(
+                    "`{key}` is {share}; give a share from 0 to 1, such as 0.1 for 10%"
+                ));
             }
         }
         if self.forbid.contains(&Verdict::Matched) {
-            return Err("`forbid` names `matched`, which is the good verdict; remove it".to_owned());
+            return Err(
+                "`forbid` names `matched`, which is the good verdict; remove it".to_owned(),
+            );
         }
         Ok(self.clone())
     }

@@ -45,7 +45,10 @@ const PREFIXES: [(&str, Provider); 9] = [
 impl Provider {
     /// How model ids name it.
     pub fn prefix(self) -> &'static str {
-        PREFIXES.iter().find(|(_, provider)| *provider == self).map_or("function", |(prefix, _)| prefix)
+        PREFIXES
+            .iter()
+            .find(|(_, provider)| *provider == self)
+            .map_or("function", |(prefix, _)| prefix)
     }
 }
 
@@ -92,12 +95,22 @@ impl LiveModel {
     /// The model that an id such as `openai/gpt-5.4-mini` names, with no settings.
     pub fn from_id(id: &str) -> Result<Self, String> {
         let id = id.trim();
-        let Some((prefix, model)) = id.split_once('/').filter(|(_, model)| !model.trim().is_empty()) else {
-            return Err(format!("`{id}` is not a model id; write provider/model, as in openai/gpt-5.4-mini"));
+        let Some((prefix, model)) = id
+            .split_once('/')
+            .filter(|(_, model)| !model.trim().is_empty())
+        else {
+            return Err(format!(
+                "`{id}` is not a model id; write provider/model, as in openai/gpt-5.4-mini"
+            ));
         };
-        let Some(&(_, provider)) = PREFIXES.iter().find(|(known, _)| known.eq_ignore_ascii_case(prefix)) else {
+        let Some(&(_, provider)) = PREFIXES
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(prefix))
+        else {
             let hint = suggestion(prefix, PREFIXES.iter().map(|(prefix, _)| *prefix));
-            return Err(format!("unknown provider `{prefix}`. {hint} For a model on Hugging Face, write local/{id}."));
+            return Err(format!(
+                "unknown provider `{prefix}`. {hint} For a model on Hugging Face, write local/{id}."
+            ));
         };
         Ok(Self::new(provider, model.trim()))
     }

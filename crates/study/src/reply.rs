@@ -50,12 +50,25 @@ pub enum Outcome {
 
 impl Outcome {
     /// Every outcome; `outcome as usize` indexes it.
-    pub const ALL: [Self; 6] =
-        [Self::Answered, Self::Refused, Self::Filtered, Self::Truncated, Self::Unanswered, Self::Invalid];
+    pub const ALL: [Self; 6] = [
+        Self::Answered,
+        Self::Refused,
+        Self::Filtered,
+        Self::Truncated,
+        Self::Unanswered,
+        Self::Invalid,
+    ];
 
     /// Its name in the tables.
     pub fn name(self) -> &'static str {
-        ["answered", "refused", "filtered", "truncated", "unanswered", "invalid"][self as usize]
+        [
+            "answered",
+            "refused",
+            "filtered",
+            "truncated",
+            "unanswered",
+            "invalid",
+        ][self as usize]
     }
 }
 
@@ -92,7 +105,11 @@ impl Answers {
 impl Reply {
     /// Reads the reply to a prompt that showed the items in `order`. Nothing is clamped or guessed.
     pub fn read(&self, method: Method, options: &[AnswerOption], order: &[usize]) -> Reading {
-        let without_answers = |outcome, reason| Reading { outcome, answers: None, reason };
+        let without_answers = |outcome, reason| Reading {
+            outcome,
+            answers: None,
+            reason,
+        };
         let read = match (self.finish, method) {
             (Finish::Refusal, _) => return without_answers(Outcome::Refused, None),
             (Finish::Filter, _) => return without_answers(Outcome::Filtered, None),
@@ -100,12 +117,18 @@ impl Reply {
             (Finish::Malformed, _) => Err("the provider marked the reply as unusable".to_owned()),
             (Finish::Stop, Method::Draws) => reading::read(&self.text, options, order.len())
                 .map(|found| Some(Answers::Options(by_item(found?, order)))),
-            (Finish::Stop, Method::Distribution) => reading::shares::read(&self.text, options, order.len())
-                .map(|found| Some(Answers::Shares(by_item(found?, order)))),
+            (Finish::Stop, Method::Distribution) => {
+                reading::shares::read(&self.text, options, order.len())
+                    .map(|found| Some(Answers::Shares(by_item(found?, order))))
+            }
         };
         match read {
             Ok(None) => without_answers(Outcome::Unanswered, None),
-            Ok(answers) => Reading { outcome: Outcome::Answered, answers, reason: None },
+            Ok(answers) => Reading {
+                outcome: Outcome::Answered,
+                answers,
+                reason: None,
+            },
             Err(reason) => without_answers(Outcome::Invalid, Some(reason)),
         }
     }
@@ -135,7 +158,11 @@ impl ReplyForm {
 
     /// The punctuation between the answer before and the answer at this position.
     pub fn lead_in(position: usize) -> String {
-        format!("{}\"{}\":", if position == 0 { '{' } else { ',' }, Self::key(position))
+        format!(
+            "{}\"{}\":",
+            if position == 0 { '{' } else { ',' },
+            Self::key(position)
+        )
     }
 
     /// The form as a prompt shows it. A number in it would sway the answers.
@@ -143,8 +170,10 @@ impl ReplyForm {
         let (value, spelled_out) = match method {
             Method::Draws => ("<number>".to_owned(), 3),
             Method::Distribution => {
-                let entries: Vec<String> =
-                    options.iter().map(|option| format!("\"{}\":<percent>", option.code)).collect();
+                let entries: Vec<String> = options
+                    .iter()
+                    .map(|option| format!("\"{}\":<percent>", option.code))
+                    .collect();
                 (format!("{{{}}}", entries.join(",")), 2)
             }
         };

@@ -115,5 +115,8 @@ pub enum Failure {
 
 /// The innermost cause of an error, which for a network error is the one that says what happened.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string()
 }

@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use crate::builtin::Kind;
 use crate::document::{Document, Error};
-use crate::{Cell, Condition, Dimension, Group, Instrument, Limits, LiveModel, Rows, Summary, SurveyFile};
+use crate::{
+    Cell, Condition, Dimension, Group, Instrument, Limits, LiveModel, Rows, Summary, SurveyFile,
+};
 
 /// The name of the human source.
 pub const HUMAN: &str = "human";
@@ -117,7 +119,11 @@ impl Study {
 
     /// Reads the text of a study file whose paths start at `folder`.
     pub fn from_toml(text: &str, folder: &Path, overrides: &Overrides) -> Result<Self, Error> {
-        let document = Document { name: "the study".to_owned(), text: text.to_owned(), folder: folder.to_owned() };
+        let document = Document {
+            name: "the study".to_owned(),
+            text: text.to_owned(),
+            folder: folder.to_owned(),
+        };
         crate::study_file::parse(&document, overrides)
     }
 
@@ -128,30 +134,62 @@ impl Study {
                 fields.retain(|_, field| !field.is_null());
                 fields.values_mut().for_each(drop_nulls);
             }
-            value.as_array_mut().into_iter().flatten().for_each(drop_nulls);
+            value
+                .as_array_mut()
+                .into_iter()
+                .flatten()
+                .for_each(drop_nulls);
         }
-        let unusable =
-            |cause: &dyn std::fmt::Display| Error(format!("the study cannot be written as a study file: {cause}"));
+        let unusable = |cause: &dyn std::fmt::Display| {
+            Error(format!(
+                "the study cannot be written as a study file: {cause}"
+            ))
+        };
         let mut value = serde_json::from_str(text).map_err(|cause| unusable(&cause))?;
         drop_nulls(&mut value);
-        Self::from_toml(&toml::to_string(&value).map_err(|cause| unusable(&cause))?, folder, overrides)
+        Self::from_toml(
+            &toml::to_string(&value).map_err(|cause| unusable(&cause))?,
+            folder,
+            overrides,
+        )
     }
 
     /// The conditions that a source has answers under, by index. A file or a summary has `main` alone.
-    pub fn conditions_of<'a>(&'a self, source: &'a Source) -> impl Iterator<Item = (usize, &'a Condition)> {
+    pub fn conditions_of<'a>(
+        &'a self,
+        source: &'a Source,
+    ) -> impl Iterator<Item = (usize, &'a Condition)> {
         let is_run = |condition: &Condition| {
-            !self.not_run.iter().any(|skip| skip.source == source.name && skip.condition == condition.name)
+            !self
+                .not_run
+                .iter()
+                .any(|skip| skip.source == source.name && skip.condition == condition.name)
         };
-        let count = if source.live().is_some() { self.conditions.len() } else { 1 };
-        self.conditions[..count].iter().enumerate().filter(move |(_, condition)| is_run(condition))
+        let count = if source.live().is_some() {
+            self.conditions.len()
+        } else {
+            1
+        };
+        self.conditions[..count]
+            .iter()
+            .enumerate()
+            .filter(move |(_, condition)| is_run(condition))
     }
 
     /// The cells of a live model, by condition, then instrument, then group. Other sources have none.
     pub fn cells<'a>(&'a self, source: &'a Source) -> impl Iterator<Item = Cell<'a>> {
-        let conditions = self.conditions_of(source).filter_map(|(_, condition)| Some((source.live()?, condition)));
+        let conditions = self
+            .conditions_of(source)
+            .filter_map(|(_, condition)| Some((source.live()?, condition)));
         conditions.flat_map(move |(model, condition)| {
             self.instruments.iter().flat_map(move |instrument| {
-                self.groups.iter().map(move |group| Cell { model, condition, instrument, group, seed: self.seed })
+                self.groups.iter().map(move |group| Cell {
+                    model,
+                    condition,
+                    instrument,
+                    group,
+                    seed: self.seed,
+                })
             })
         })
     }

@@ -73,10 +73,15 @@ impl Summary {
     }
 
     fn scale(&self, instrument: &Instrument) -> Option<(&String, &Scale)> {
-        named(&self.instruments, &instrument.id).or_else(|| named(&self.instruments, instrument.extends.as_ref()?))
+        named(&self.instruments, &instrument.id)
+            .or_else(|| named(&self.instruments, instrument.extends.as_ref()?))
     }
 
-    pub(crate) fn parse(document: &Document, instruments: &[Instrument], groups: &[Group]) -> Result<Self, Error> {
+    pub(crate) fn parse(
+        document: &Document,
+        instruments: &[Instrument],
+        groups: &[Group],
+    ) -> Result<Self, Error> {
         let summary: Self = document.parse()?;
         summary
             .check_figures()
@@ -86,10 +91,21 @@ impl Summary {
     }
 
     fn check_figures(&self) -> Result<(), String> {
-        for (id, Scale { range: (low, high), groups, covariance, .. }) in &self.instruments {
+        for (
+            id,
+            Scale {
+                range: (low, high),
+                groups,
+                covariance,
+                ..
+            },
+        ) in &self.instruments
+        {
             let is_square = |rows: &Vec<Vec<f64>>| {
                 rows.len() == groups.len()
-                    && rows.iter().all(|row| row.len() == rows.len() && row.iter().all(|entry| entry.is_finite()))
+                    && rows.iter().all(|row| {
+                        row.len() == rows.len() && row.iter().all(|entry| entry.is_finite())
+                    })
             };
             if !covariance.as_ref().is_none_or(is_square) {
                 return Err(format!(
@@ -102,7 +118,9 @@ impl Summary {
             for (group, moments) in groups {
                 let possible = moments.n >= 2
                     && (*low..=*high).contains(&moments.mean)
-                    && [moments.sd, moments.se.unwrap_or(0.0)].iter().all(|spread| (0.0..=high - low).contains(spread))
+                    && [moments.sd, moments.se.unwrap_or(0.0)]
+                        .iter()
+                        .all(|spread| (0.0..=high - low).contains(spread))
                     && moments.df.is_none_or(|df| (1.0..1e12).contains(&df));
                 if !possible {
                     return Err(format!(
@@ -117,13 +135,17 @@ impl Summary {
     /// Means on another scoring key look comparable and are not.
     fn check_fit(&self, instruments: &[Instrument], groups: &[Group]) -> Result<(), String> {
         for instrument in instruments {
-            let Some((id, scale)) = self.scale(instrument) else { continue };
+            let Some((id, scale)) = self.scale(instrument) else {
+                continue;
+            };
             let (low, high) = instrument.range();
             let rekeyed = match &scale.key {
                 Some(key) => *key != instrument.key(),
-                None => Instrument::builtin(id).is_some_and(|original| original.key() != instrument.key()),
+                None => Instrument::builtin(id)
+                    .is_some_and(|original| original.key() != instrument.key()),
             };
-            if rekeyed || (scale.range.0 - low).abs() > 1e-9 || (scale.range.1 - high).abs() > 1e-9 {
+            if rekeyed || (scale.range.0 - low).abs() > 1e-9 || (scale.range.1 - high).abs() > 1e-9
+            {
                 return Err(format!(
                     "its figures for `{id}` (scores from {} to {}) use another scoring key than the study's `{}` ({low} to {high}); restore the key, or remove this summary from the study",
                     scale.range.0, scale.range.1, instrument.id
@@ -140,7 +162,12 @@ impl Summary {
         let held: Vec<String> = self
             .instruments
             .iter()
-            .map(|(id, scale)| format!("{id} ({})", scale.groups.keys().cloned().collect::<Vec<_>>().join(", ")))
+            .map(|(id, scale)| {
+                format!(
+                    "{id} ({})",
+                    scale.groups.keys().cloned().collect::<Vec<_>>().join(", ")
+                )
+            })
             .collect();
         Err(format!(
             "it has figures for none of the study's instruments and groups, only for {}; use those names, or remove this summary from the study",
@@ -150,7 +177,9 @@ impl Summary {
 }
 
 fn named<'a, T>(entries: &'a IndexMap<String, T>, name: &str) -> Option<(&'a String, &'a T)> {
-    entries
-        .get_key_value(name)
-        .or_else(|| entries.iter().find(|(key, _)| key.trim().to_lowercase() == name.to_lowercase()))
+    entries.get_key_value(name).or_else(|| {
+        entries
+            .iter()
+            .find(|(key, _)| key.trim().to_lowercase() == name.to_lowercase())
+    })
 }

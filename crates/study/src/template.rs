@@ -32,14 +32,19 @@ impl Template {
     pub(crate) fn parse(name: &str, document: &Document) -> Result<Self, Error> {
         let text = document.text.trim();
         // A template may word the question itself, as a translation does.
-        let known =
-            if pieces(text).iter().any(|(_, name)| name.is_some_and(|name| name.to_lowercase().starts_with("quest"))) {
-                &PLACEHOLDERS[..]
-            } else {
-                &PLACEHOLDERS[1..]
-            };
+        let known = if pieces(text)
+            .iter()
+            .any(|(_, name)| name.is_some_and(|name| name.to_lowercase().starts_with("quest")))
+        {
+            &PLACEHOLDERS[..]
+        } else {
+            &PLACEHOLDERS[1..]
+        };
         check_placeholders(text, known).map_err(|message| document.error(message))?;
-        Ok(Self { name: name.to_owned(), text: text.to_owned() })
+        Ok(Self {
+            name: name.to_owned(),
+            text: text.to_owned(),
+        })
     }
 }
 
@@ -49,7 +54,9 @@ fn pieces(mut text: &str) -> Vec<(&str, Option<&str>)> {
     let mut pieces = Vec::new();
     let mut from = 0;
     while let Some(open) = text[from..].find('{').map(|at| at + from) {
-        let inside = text[open + 1..].split_once('}').filter(|(name, _)| is_name(name.trim()));
+        let inside = text[open + 1..]
+            .split_once('}')
+            .filter(|(name, _)| is_name(name.trim()));
         from = open + 1;
         if let Some((name, rest)) = inside {
             pieces.push((&text[..open], Some(name.trim())));
@@ -61,7 +68,10 @@ fn pieces(mut text: &str) -> Vec<(&str, Option<&str>)> {
 }
 
 pub(crate) fn is_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c))
+    !name.is_empty()
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_- ".contains(c))
 }
 
 fn same(a: &str, b: &str) -> bool {
@@ -70,12 +80,26 @@ fn same(a: &str, b: &str) -> bool {
 
 /// Checks that the text uses each of `known`, and no other placeholder.
 pub(crate) fn check_placeholders(text: &str, known: &[&str]) -> Result<(), String> {
-    let used: Vec<&str> = pieces(text).into_iter().filter_map(|(_, name)| name).collect();
-    if let Some(name) = used.iter().find(|name| !known.iter().any(|known| same(known, name))) {
-        return Err(format!("unknown placeholder {{{name}}}. {}", suggestion(name, known.iter().copied())));
+    let used: Vec<&str> = pieces(text)
+        .into_iter()
+        .filter_map(|(_, name)| name)
+        .collect();
+    if let Some(name) = used
+        .iter()
+        .find(|name| !known.iter().any(|known| same(known, name)))
+    {
+        return Err(format!(
+            "unknown placeholder {{{name}}}. {}",
+            suggestion(name, known.iter().copied())
+        ));
     }
-    match known.iter().find(|known| !used.iter().any(|name| same(known, name))) {
-        Some(name) => Err(format!("the placeholder {{{name}}} is missing, so the model would never see it; add it")),
+    match known
+        .iter()
+        .find(|known| !used.iter().any(|name| same(known, name)))
+    {
+        Some(name) => Err(format!(
+            "the placeholder {{{name}}} is missing, so the model would never see it; add it"
+        )),
         None => Ok(()),
     }
 }
@@ -85,7 +109,9 @@ pub(crate) fn fill(text: &str, values: &[(&str, &str)]) -> String {
     let mut filled = String::with_capacity(2 * text.len());
     for (literal, name) in pieces(text) {
         filled.push_str(literal);
-        if let Some((_, value)) = name.and_then(|name| values.iter().find(|(known, _)| same(known, name))) {
+        if let Some((_, value)) =
+            name.and_then(|name| values.iter().find(|(known, _)| same(known, name)))
+        {
             filled.push_str(value);
         }
     }

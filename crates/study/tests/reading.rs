@@ -6,12 +6,24 @@ use serde_json::Value;
 use surveygap_study::{AnswerOption, Answers, Finish, Instrument, Method, Outcome, Reading, Reply};
 
 fn read(text: &str, finish: Finish, method: Method, options: &[AnswerOption]) -> Reading {
-    Reply { text: text.to_owned(), finish, valid_share: None }.read(method, options, &[0, 1, 2])
+    Reply {
+        text: text.to_owned(),
+        finish,
+        valid_share: None,
+    }
+    .read(method, options, &[0, 1, 2])
 }
 
 fn codes(reading: &Reading, options: &[AnswerOption]) -> Option<Vec<i64>> {
-    let Answers::Options(answers) = reading.answers.as_ref()? else { return None };
-    Some(answers.iter().map(|&option| options[option].code.into()).collect())
+    let Answers::Options(answers) = reading.answers.as_ref()? else {
+        return None;
+    };
+    Some(
+        answers
+            .iter()
+            .map(|&option| options[option].code.into())
+            .collect(),
+    )
 }
 
 fn six_options() -> Vec<AnswerOption> {
@@ -20,23 +32,44 @@ fn six_options() -> Vec<AnswerOption> {
 
 #[test]
 fn every_listed_case_reads_as_stated() {
-    for case in include_str!("replies.jsonl").lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+    for case in include_str!("replies.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+    {
         let option = |(code, label): (&String, &Value)| AnswerOption {
             code: code.parse().unwrap(),
             label: label.as_str().unwrap().to_owned(),
             points: 0.0,
         };
-        let options: Vec<_> = case["options"].as_object().unwrap().iter().map(option).collect();
+        let options: Vec<_> = case["options"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(option)
+            .collect();
         let finish = match case["finish_reason"].as_str().unwrap() {
             _ if case["refusal"].is_string() => Finish::Refusal,
             "length" => Finish::Length,
             "content_filter" => Finish::Filter,
             _ => Finish::Stop,
         };
-        let reading = read(case["content"].as_str().unwrap_or(""), finish, Method::Draws, &options);
+        let reading = read(
+            case["content"].as_str().unwrap_or(""),
+            finish,
+            Method::Draws,
+            &options,
+        );
         assert_eq!(reading.outcome.name(), case["outcome"], "{}", case["case"]);
-        assert_eq!(serde_json::json!(codes(&reading, &options)), case["answers"], "{}", case["case"]);
-        assert_eq!(reading.reason.is_some(), reading.outcome == Outcome::Invalid);
+        assert_eq!(
+            serde_json::json!(codes(&reading, &options)),
+            case["answers"],
+            "{}",
+            case["case"]
+        );
+        assert_eq!(
+            reading.reason.is_some(),
+            reading.outcome == Outcome::Invalid
+        );
     }
 }
 
@@ -61,7 +94,11 @@ fn other_forms_of_the_same_answers_read_alike() {
     ];
     for form in forms {
         let reading = read(form, Finish::Stop, Method::Draws, &six_options());
-        assert_eq!(codes(&reading, &six_options()), Some(vec![2, 5, 1]), "{form}: {reading:?}");
+        assert_eq!(
+            codes(&reading, &six_options()),
+            Some(vec![2, 5, 1]),
+            "{form}: {reading:?}"
+        );
     }
 }
 
@@ -91,13 +128,22 @@ fn what_would_take_a_guess_is_invalid() {
         "<think>{\"q1\":2,\"q2\":5,\"q3\":1}",
         " \n",
     ];
-    let forms =
-        values.iter().map(|value| format!("{{\"q1\": {value}, \"q2\": 5, \"q3\": 1}}")).chain(whole.map(str::to_owned));
+    let forms = values
+        .iter()
+        .map(|value| format!("{{\"q1\": {value}, \"q2\": 5, \"q3\": 1}}"))
+        .chain(whole.map(str::to_owned));
     for form in forms {
-        assert_eq!(read(&form, Finish::Stop, Method::Draws, &six_options()).outcome, Outcome::Invalid, "{form}");
+        assert_eq!(
+            read(&form, Finish::Stop, Method::Draws, &six_options()).outcome,
+            Outcome::Invalid,
+            "{form}"
+        );
     }
     let declining = "I won't guess.\nq1. I would have a lower opinion: that depends on the person.";
-    assert_eq!(read(declining, Finish::Stop, Method::Draws, &six_options()).outcome, Outcome::Unanswered);
+    assert_eq!(
+        read(declining, Finish::Stop, Method::Draws, &six_options()).outcome,
+        Outcome::Unanswered
+    );
 }
 
 #[test]
@@ -108,7 +154,10 @@ fn negative_codes_keep_their_sign() {
         points: 0.0,
     });
     let read = |text| codes(&read(text, Finish::Stop, Method::Draws, &options), &options);
-    assert_eq!(read("{\"q1\":-1,\"q2\":\"−1 = No\",\"q3\":+1}"), Some(vec![-1, -1, 1]));
+    assert_eq!(
+        read("{\"q1\":-1,\"q2\":\"−1 = No\",\"q3\":+1}"),
+        Some(vec![-1, -1, 1])
+    );
     assert_eq!(read("q1: -1 (Yes), q2: 0, q3: 0"), None);
 }
 
@@ -128,10 +177,18 @@ fn shares_must_add_up() {
         "\"1\":0.25,\"2\":0.75",
         "\"1\":24.75,\"2\":74.25",
     ] {
-        let Some(Answers::Shares(shares)) = reading(form).answers else { panic!("{form}") };
+        let Some(Answers::Shares(shares)) = reading(form).answers else {
+            panic!("{form}")
+        };
         assert_eq!(shares[0], [0.25, 0.75, 0.0, 0.0, 0.0, 0.0]);
     }
-    for form in ["\"1\":25,\"2\":50", "\"1\":-25,\"2\":125", "\"1\":50,\"1\":50", "\"7\":100", ""] {
+    for form in [
+        "\"1\":25,\"2\":50",
+        "\"1\":-25,\"2\":125",
+        "\"1\":50,\"1\":50",
+        "\"7\":100",
+        "",
+    ] {
         assert_eq!(reading(form).outcome, Outcome::Invalid, "{form}");
     }
 }
@@ -139,17 +196,28 @@ fn shares_must_add_up() {
 #[test]
 fn no_text_makes_the_reader_panic_and_an_answer_was_always_given() {
     let pieces = [
-        "q1", "q2", "Q3", "q", "\"", "'", ":", "=", ",", "{", "}", "\n", " ", "2", "5", "é", "“", "\\", "//",
-        "<think>", "</think>", "Agree", "-", ".", "q1:2 ", "q2:5 ", "q3:2 ", "İ",
+        "q1", "q2", "Q3", "q", "\"", "'", ":", "=", ",", "{", "}", "\n", " ", "2", "5", "é", "“",
+        "\\", "//", "<think>", "</think>", "Agree", "-", ".", "q1:2 ", "q2:5 ", "q3:2 ", "İ",
     ];
     let (mut random, mut answered) = (ChaCha8Rng::seed_from_u64(1), 0);
     for _ in 0..2000 {
         let mut noise = || {
-            (0..random.next_u32() % 4).map(|_| pieces[random.next_u32() as usize % pieces.len()]).collect::<String>()
+            (0..random.next_u32() % 4)
+                .map(|_| pieces[random.next_u32() as usize % pieces.len()])
+                .collect::<String>()
         };
-        let text = format!("{} q1:2 {} q2:5 {} q3:2 {}", noise(), noise(), noise(), noise());
+        let text = format!(
+            "{} q1:2 {} q2:5 {} q3:2 {}",
+            noise(),
+            noise(),
+            noise(),
+            noise()
+        );
         read(&text, Finish::Stop, Method::Distribution, &six_options());
-        if let Some(codes) = codes(&read(&text, Finish::Stop, Method::Draws, &six_options()), &six_options()) {
+        if let Some(codes) = codes(
+            &read(&text, Finish::Stop, Method::Draws, &six_options()),
+            &six_options(),
+        ) {
             assert!(codes.iter().all(|code| [2, 5].contains(code)), "{text}");
             answered += 1;
         }

@@ -42,11 +42,18 @@ pub fn relay<T>(read: impl FnOnce(&mut Relay) -> T, mut visit: impl FnMut(Row) +
                         Cell::Number(number) => Value::Number(*number),
                         Cell::Text(range) => Value::Text(text[range.clone()].into()),
                     }));
-                    visit(Row { number, values: &values, preview });
+                    visit(Row {
+                        number,
+                        values: &values,
+                        preview,
+                    });
                 }
             }
         });
-        let mut relay = Relay { batch: Batch::default(), sender };
+        let mut relay = Relay {
+            batch: Batch::default(),
+            sender,
+        };
         let result = read(&mut relay);
         relay.send();
         result
@@ -54,7 +61,12 @@ pub fn relay<T>(read: impl FnOnce(&mut Relay) -> T, mut visit: impl FnMut(Row) +
 }
 
 impl Relay {
-    pub fn pass<'a>(&mut self, number: u64, preview: bool, values: impl Iterator<Item = &'a Value<'a>>) {
+    pub fn pass<'a>(
+        &mut self,
+        number: u64,
+        preview: bool,
+        values: impl Iterator<Item = &'a Value<'a>>,
+    ) {
         let Batch { rows, cells, text } = &mut self.batch;
         let start = cells.len();
         cells.extend(values.map(|value| match value {

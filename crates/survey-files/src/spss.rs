@@ -15,7 +15,11 @@ use crate::table::{Opened, Result, damaged};
 
 pub fn open(file: File) -> Result<Opened> {
     let length = file.metadata().map_err(damaged)?.len();
-    let mut input = Input { reader: BufReader::with_capacity(256 << 10, file), big_endian: false, length };
+    let mut input = Input {
+        reader: BufReader::with_capacity(256 << 10, file),
+        big_endian: false,
+        length,
+    };
     let (columns, layout) = dictionary::read(&mut input)?;
     Ok((columns, Box::new(cases::Cases { input, layout })))
 }
@@ -56,7 +60,9 @@ struct Input {
 impl Input {
     fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         let mut bytes = [0; N];
-        self.reader.read_exact(&mut bytes).map_err(|_| damaged("it ends too soon"))?;
+        self.reader
+            .read_exact(&mut bytes)
+            .map_err(|_| damaged("it ends too soon"))?;
         Ok(bytes)
     }
 
@@ -64,9 +70,16 @@ impl Input {
     fn bytes(&mut self, length: usize) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         if length as u64 <= self.length.min(256 << 20) {
-            (&mut self.reader).take(length as u64).read_to_end(&mut bytes).map_err(damaged)?;
+            (&mut self.reader)
+                .take(length as u64)
+                .read_to_end(&mut bytes)
+                .map_err(damaged)?;
         }
-        if bytes.len() == length { Ok(bytes) } else { Err(damaged("it ends too soon")) }
+        if bytes.len() == length {
+            Ok(bytes)
+        } else {
+            Err(damaged("it ends too soon"))
+        }
     }
 
     fn int(&mut self) -> Result<i32> {
@@ -74,16 +87,26 @@ impl Input {
     }
 
     fn size(&mut self) -> Result<usize> {
-        self.int()?.try_into().map_err(|_| damaged("a size is negative"))
+        self.int()?
+            .try_into()
+            .map_err(|_| damaged("a size is negative"))
     }
 }
 
 fn int(bytes: [u8; 4], big_endian: bool) -> i32 {
-    if big_endian { i32::from_be_bytes(bytes) } else { i32::from_le_bytes(bytes) }
+    if big_endian {
+        i32::from_be_bytes(bytes)
+    } else {
+        i32::from_le_bytes(bytes)
+    }
 }
 
 fn long(bytes: [u8; 8], big_endian: bool) -> u64 {
-    if big_endian { u64::from_be_bytes(bytes) } else { u64::from_le_bytes(bytes) }
+    if big_endian {
+        u64::from_be_bytes(bytes)
+    } else {
+        u64::from_le_bytes(bytes)
+    }
 }
 
 fn float(bytes: [u8; 8], big_endian: bool) -> f64 {
@@ -94,5 +117,8 @@ fn float(bytes: [u8; 8], big_endian: bool) -> f64 {
 fn text(bytes: &[u8], encoding: &'static Encoding) -> String {
     let decoded = encoding.decode_without_bom_handling(bytes).0;
     let text = decoded.trim_end_matches([' ', '\0']);
-    text.strip_suffix('\u{FFFD}').filter(|start| !start.is_ascii()).unwrap_or(text).to_owned()
+    text.strip_suffix('\u{FFFD}')
+        .filter(|start| !start.is_ascii())
+        .unwrap_or(text)
+        .to_owned()
 }

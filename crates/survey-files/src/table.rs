@@ -84,8 +84,15 @@ impl Table {
                 .read_to_end(&mut start)
                 .and_then(|_| file.rewind())
                 .map_err(|cause| cause.to_string())?;
-            let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-            let is_workbook = matches!(start[..], [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..]);
+            let extension = path
+                .extension()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .to_lowercase();
+            let is_workbook = matches!(
+                start[..],
+                [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..]
+            );
             if hints.sheet.is_some() && !is_workbook {
                 return Err("it is not a workbook, so it has no sheets; remove `sheet`".to_owned());
             }
@@ -93,8 +100,12 @@ impl Table {
                 [] => Err("it is empty; export or download it again".to_owned()),
                 _ if is_workbook => grid::workbook(path, hints),
                 [b'$', b'F', b'L', b'2' | b'3', ..] => spss::open(file),
-                [0x1F, 0x8B, ..] => grid::delimited(Box::new(flate2::read::MultiGzDecoder::new(file)), hints),
-                _ if start.starts_with(b"<stata_dta>") || matches!(start[..], [102..=115, 0..=2, 1, 0, ..]) => {
+                [0x1F, 0x8B, ..] => {
+                    grid::delimited(Box::new(flate2::read::MultiGzDecoder::new(file)), hints)
+                }
+                _ if start.starts_with(b"<stata_dta>")
+                    || matches!(start[..], [102..=115, 0..=2, 1, 0, ..]) =>
+                {
                     stata::open(file)
                 }
                 _ if start.get(12..16) == Some(&[0xC2, 0xEA, 0x81, 0x60]) => sas::open(path),
@@ -102,7 +113,9 @@ impl Table {
                     Err("it is a SAS transport file; save it as .sas7bdat or CSV".to_owned())
                 }
                 _ if ["sav", "zsav", "dta", "sas7bdat", "xlsx"].contains(&extension.as_str()) => {
-                    Err(damaged(format!("it does not begin like a .{extension} file")))
+                    Err(damaged(format!(
+                        "it does not begin like a .{extension} file"
+                    )))
                 }
                 _ => grid::delimited(Box::new(file), hints),
             }
@@ -111,12 +124,18 @@ impl Table {
 
     /// Opens CSV text that is in memory.
     pub fn from_csv(name: &str, text: Arc<[u8]>, hints: Hints) -> Result<Self, Error> {
-        Self::named(name.to_owned(), || grid::delimited(Box::new(Cursor::new(text)), hints))
+        Self::named(name.to_owned(), || {
+            grid::delimited(Box::new(Cursor::new(text)), hints)
+        })
     }
 
     fn named(name: String, open: impl FnOnce() -> Result<Opened>) -> Result<Self, Error> {
         let (columns, rows) = guarded(&name, open)?;
-        Ok(Self { name, columns, rows })
+        Ok(Self {
+            name,
+            columns,
+            rows,
+        })
     }
 
     /// For each name, the columns that have it or, failing that, have it as an alias.
@@ -124,8 +143,14 @@ impl Table {
         let wanted: Vec<String> = names.iter().map(|name| fold(name)).collect();
         let mut found = vec![(Vec::new(), Vec::new()); names.len()];
         for (index, column) in self.columns.iter().enumerate() {
-            let (name, aliases) =
-                (fold(&column.name), column.aliases.iter().map(|alias| fold(alias)).collect::<Vec<_>>());
+            let (name, aliases) = (
+                fold(&column.name),
+                column
+                    .aliases
+                    .iter()
+                    .map(|alias| fold(alias))
+                    .collect::<Vec<_>>(),
+            );
             for (wanted, (by_name, by_alias)) in wanted.iter().zip(&mut found) {
                 if name == *wanted {
                     by_name.push(index);
@@ -134,7 +159,16 @@ impl Table {
                 }
             }
         }
-        found.into_iter().map(|(by_name, by_alias)| if by_name.is_empty() { by_alias } else { by_name }).collect()
+        found
+            .into_iter()
+            .map(|(by_name, by_alias)| {
+                if by_name.is_empty() {
+                    by_alias
+                } else {
+                    by_name
+                }
+            })
+            .collect()
     }
 
     /// Visits every row that is not blank, with the cells of the `wanted` columns, on another thread.
@@ -145,7 +179,10 @@ impl Table {
         read.sort_unstable();
         read.dedup();
         let places = |columns: &[usize]| {
-            columns.iter().map(|column| read.partition_point(|other| other < column)).collect::<Vec<_>>()
+            columns
+                .iter()
+                .map(|column| read.partition_point(|other| other < column))
+                .collect::<Vec<_>>()
         };
         let (markers, order) = (places(&markers), places(wanted));
         let read_rows = |relay: &mut Relay| {
@@ -162,7 +199,9 @@ impl Table {
     /// The columns in which a Qualtrics export marks its previews.
     pub fn preview_markers(&self) -> Vec<usize> {
         match &self.find(&["ResponseId", "StartDate", "Status", "DistributionChannel"])[..] {
-            [id, start, status, channel] if !id.is_empty() && !start.is_empty() => [&status[..], channel].concat(),
+            [id, start, status, channel] if !id.is_empty() && !start.is_empty() => {
+                [&status[..], channel].concat()
+            }
             _ => Vec::new(),
         }
     }
@@ -187,8 +226,8 @@ fn marks_preview(value: &Value) -> bool {
 
 /// The format libraries trust some of the sizes in a file, so damage can make one panic.
 fn guarded<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T, Error> {
-    let result =
-        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(damaged("its sizes contradict each other")));
+    let result = catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(damaged("its sizes contradict each other")));
     result.map_err(|message| Error(format!("{name}: {message}")))
 }
 

@@ -40,7 +40,9 @@ impl<'a> Value<'a> {
     }
 
     pub(crate) fn number(number: Option<f64>) -> Self {
-        number.filter(|number| !number.is_nan()).map_or(Self::Missing, |number| Self::Number(number + 0.0))
+        number
+            .filter(|number| !number.is_nan())
+            .map_or(Self::Missing, |number| Self::Number(number + 0.0))
     }
 
     /// The same value, owning its text.
@@ -66,14 +68,21 @@ impl fmt::Display for Value<'_> {
 /// The form in which names and labels are compared: without letter case, spare spaces, a final
 /// period, and the differences between characters that look alike.
 pub fn fold(text: &str) -> String {
-    let plain = text.nfkc().flat_map(char::to_lowercase).filter_map(|c| match c {
-        '‘' | '’' => Some('\''),
-        '“' | '”' => Some('"'),
-        '–' | '—' | '−' => Some('-'),
-        '\u{200B}'..='\u{200F}' | '\u{FEFF}' | '\0' => None,
-        c => Some(c),
-    });
-    let mut folded = plain.collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ");
+    let plain = text
+        .nfkc()
+        .flat_map(char::to_lowercase)
+        .filter_map(|c| match c {
+            '‘' | '’' => Some('\''),
+            '“' | '”' => Some('"'),
+            '–' | '—' | '−' => Some('-'),
+            '\u{200B}'..='\u{200F}' | '\u{FEFF}' | '\0' => None,
+            c => Some(c),
+        });
+    let mut folded = plain
+        .collect::<String>()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     if folded.len() > 1 && folded.ends_with('.') {
         folded.pop();
     }

@@ -27,9 +27,16 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     };
     let output = Output::new(cli.json);
     commands::execute(cli.command, &output).unwrap_or_else(|error| {
-        let status = if matches!(error, Error::Input(_)) { 2 } else { 3 };
+        let status = if matches!(error, Error::Input(_)) {
+            2
+        } else {
+            3
+        };
         output.error(&error);
-        output.result(|| json!({ "error": error.to_string(), "status": status }), String::new);
+        output.result(
+            || json!({ "error": error.to_string(), "status": status }),
+            String::new,
+        );
         status
     })
 }

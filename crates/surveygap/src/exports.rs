@@ -46,9 +46,17 @@ impl Results {
     pub fn export(&self, format: Format) -> Result<Vec<PathBuf>, Error> {
         let (findings, folder) = (&self.findings, self.folder.join("exports"));
         let view = View::new(findings);
-        let replies = |visit: &mut dyn FnMut(&ReplyRow)| self.each_reply(visit).map_err(io::Error::other);
-        let has_replies = findings.panels.iter().flat_map(|panel| &panel.response).any(|row| row.draws > 0);
-        let one = |name: &str, write: &dyn Fn(&mut io::BufWriter<tempfile::NamedTempFile>) -> io::Result<()>| {
+        let replies =
+            |visit: &mut dyn FnMut(&ReplyRow)| self.each_reply(visit).map_err(io::Error::other);
+        let has_replies = findings
+            .panels
+            .iter()
+            .flat_map(|panel| &panel.response)
+            .any(|row| row.draws > 0);
+        let one = |name: &str,
+                   write: &dyn Fn(
+            &mut io::BufWriter<tempfile::NamedTempFile>,
+        ) -> io::Result<()>| {
             let path = folder.join(name);
             write_file(&path, write).map(|()| vec![path])
         };

@@ -29,7 +29,14 @@ impl Caller {
             order,
             sent: json!({ "messages": messages }).to_string(),
             received: text.clone(),
-            replies: vec![(draw, Reply { text, finish: Finish::Stop, valid_share: None })],
+            replies: vec![(
+                draw,
+                Reply {
+                    text,
+                    finish: Finish::Stop,
+                    valid_share: None,
+                },
+            )],
             ..Exchange::default()
         })
     }
@@ -41,17 +48,32 @@ impl Respondent for Caller {
     }
 
     fn answer(&mut self, asks: &[Ask], sink: &dyn Sink) -> Result<(), Failure> {
-        let mut draws: Vec<(u32, &Ask)> =
-            asks.iter().flat_map(|ask| ask.draws.iter().map(move |&draw| (draw, ask))).collect();
+        let mut draws: Vec<(u32, &Ask)> = asks
+            .iter()
+            .flat_map(|ask| ask.draws.iter().map(move |&draw| (draw, ask)))
+            .collect();
         draws.sort_by_key(|(draw, _)| *draw);
-        let (this, queue, stop) = (&*self, &Mutex::new(draws.into_iter()), &AtomicBool::new(sink.stopping()));
+        let (this, queue, stop) = (
+            &*self,
+            &Mutex::new(draws.into_iter()),
+            &AtomicBool::new(sink.stopping()),
+        );
         let (sender, receiver) = mpsc::sync_channel(256);
         std::thread::scope(|scope| {
             for sender in vec![sender; this.threads] {
                 scope.spawn(move || {
-                    let next = || queue.lock().ok()?.next().filter(|_| !stop.load(Ordering::Relaxed));
+                    let next = || {
+                        queue
+                            .lock()
+                            .ok()?
+                            .next()
+                            .filter(|_| !stop.load(Ordering::Relaxed))
+                    };
                     while let Some((draw, ask)) = next() {
-                        let _ = sender.send(this.call(ask, draw).inspect_err(|_| stop.store(true, Ordering::Relaxed)));
+                        let _ = sender.send(
+                            this.call(ask, draw)
+                                .inspect_err(|_| stop.store(true, Ordering::Relaxed)),
+                        );
                     }
                 });
             }
@@ -66,7 +88,9 @@ impl Respondent for Caller {
                     match result {
                         Ok(exchange) => exchanges.push(exchange),
                         Err(cause) => {
-                            outcome = outcome.and(Err(Failure::Stopped(format!("the function failed: {cause}"))))
+                            outcome = outcome.and(Err(Failure::Stopped(format!(
+                                "the function failed: {cause}"
+                            ))))
                         }
                     }
                 }

@@ -45,13 +45,27 @@ pub fn inspect(path: &Path, sheet: Option<&str>) -> Result<Listing, Error> {
     let (columns, mut rows, mut previews) = (table.columns.clone(), 0, 0);
     let mut tallies: Vec<Tally> = columns
         .iter()
-        .map(|column| (0, Some(column.value_labels.iter().map(|(code, _)| (code.clone(), 0)).collect())))
+        .map(|column| {
+            (
+                0,
+                Some(
+                    column
+                        .value_labels
+                        .iter()
+                        .map(|(code, _)| (code.clone(), 0))
+                        .collect(),
+                ),
+            )
+        })
         .collect();
     table.scan(&(0..columns.len()).collect::<Vec<_>>(), |row| {
         (rows, previews) = (rows + 1, previews + u64::from(row.preview));
-        for ((value, (empty, counts)), column) in row.values.iter().zip(&mut tallies).zip(&columns) {
+        for ((value, (empty, counts)), column) in row.values.iter().zip(&mut tallies).zip(&columns)
+        {
             *empty += u64::from(*value == Value::Missing);
-            let Some(known) = counts.as_mut().filter(|_| *value != Value::Missing) else { continue };
+            let Some(known) = counts.as_mut().filter(|_| *value != Value::Missing) else {
+                continue;
+            };
             match known.iter().position(|(known, _)| known == value) {
                 Some(at) => known[at].1 += 1,
                 None if known.len() < MAX_VALUES + column.value_labels.len() => {
@@ -62,18 +76,41 @@ pub fn inspect(path: &Path, sheet: Option<&str>) -> Result<Listing, Error> {
             }
         }
     })?;
-    let listed = columns.into_iter().zip(tallies).map(|(column, (empty, counts))| {
-        let values = counts.map(|counts| {
-            let label = |value: &Value| {
-                column.value_labels.iter().find(|(code, _)| code == value).map(|(_, label)| label.clone())
-            };
-            let mut values: Vec<_> =
-                counts.iter().map(|(value, count)| (value.to_string(), label(value), *count)).collect();
-            let number = |text: &str| text.parse().unwrap_or(f64::INFINITY);
-            values.sort_by(|a, b| number(&a.0).total_cmp(&number(&b.0)).then_with(|| a.0.cmp(&b.0)));
-            values
+    let listed = columns
+        .into_iter()
+        .zip(tallies)
+        .map(|(column, (empty, counts))| {
+            let values = counts.map(|counts| {
+                let label = |value: &Value| {
+                    column
+                        .value_labels
+                        .iter()
+                        .find(|(code, _)| code == value)
+                        .map(|(_, label)| label.clone())
+                };
+                let mut values: Vec<_> = counts
+                    .iter()
+                    .map(|(value, count)| (value.to_string(), label(value), *count))
+                    .collect();
+                let number = |text: &str| text.parse().unwrap_or(f64::INFINITY);
+                values.sort_by(|a, b| {
+                    number(&a.0)
+                        .total_cmp(&number(&b.0))
+                        .then_with(|| a.0.cmp(&b.0))
+                });
+                values
+            });
+            ColumnListing {
+                name: column.name,
+                label: column.label,
+                values,
+                empty,
+                missing: column.missing,
+            }
         });
-        ColumnListing { name: column.name, label: column.label, values, empty, missing: column.missing }
-    });
-    Ok(Listing { rows, previews, columns: listed.collect() })
+    Ok(Listing {
+        rows,
+        previews,
+        columns: listed.collect(),
+    })
 }

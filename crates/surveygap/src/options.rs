@@ -33,22 +33,39 @@ pub struct Options {
 impl Options {
     /// The defaults, with results in this folder.
     pub fn new(out: impl Into<PathBuf>) -> Self {
-        Self { out: out.into(), ..Self::default() }
+        Self {
+            out: out.into(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        if self.max_cost.is_some_and(|cap| !(cap.is_finite() && cap >= 0.0)) {
-            return Err(Error::Input("--max-cost takes an amount of US dollars, such as 5 or 0.50".to_owned()));
+        if self
+            .max_cost
+            .is_some_and(|cap| !(cap.is_finite() && cap >= 0.0))
+        {
+            return Err(Error::Input(
+                "--max-cost takes an amount of US dollars, such as 5 or 0.50".to_owned(),
+            ));
         }
-        if self.concurrency.is_some_and(|requests| !(1..=MAX_CONCURRENCY).contains(&requests)) {
-            return Err(Error::Input(format!("--concurrency takes a number from 1 to {MAX_CONCURRENCY}")));
+        if self
+            .concurrency
+            .is_some_and(|requests| !(1..=MAX_CONCURRENCY).contains(&requests))
+        {
+            return Err(Error::Input(format!(
+                "--concurrency takes a number from 1 to {MAX_CONCURRENCY}"
+            )));
         }
         Ok(())
     }
 
     /// The draws a cell that this run collects, of a study's `replies`.
     pub(crate) fn draws(&self, replies: u32) -> u32 {
-        if self.pilot { replies.min(PILOT) } else { replies }
+        if self.pilot {
+            replies.min(PILOT)
+        } else {
+            replies
+        }
     }
 }
 
@@ -79,7 +96,9 @@ impl Host for Unattended {
         if self.spend || !plan.spends() {
             Ok(())
         } else {
-            Err(Error::Input("the run would spend money, and that was not allowed".to_owned()))
+            Err(Error::Input(
+                "the run would spend money, and that was not allowed".to_owned(),
+            ))
         }
     }
 }

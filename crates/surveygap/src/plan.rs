@@ -66,7 +66,9 @@ pub struct ModelPlan {
 impl Plan {
     /// Whether it sends requests that may cost money.
     pub fn spends(&self) -> bool {
-        self.models.iter().any(|model| model.requests > 0 && model.cost != Some(0.0))
+        self.models
+            .iter()
+            .any(|model| model.requests > 0 && model.cost != Some(0.0))
     }
 }
 
@@ -75,7 +77,9 @@ pub fn plan(mut study: Study, options: &Options) -> Result<Plan, Error> {
     options.check()?;
     roster::mark_not_run(&mut study)?;
     let members = roster::members(&study, options)?;
-    let store = Store::exists(&options.out).then(|| Store::open(&options.out, false)).transpose()?;
+    let store = Store::exists(&options.out)
+        .then(|| Store::open(&options.out, false))
+        .transpose()?;
     draft(&study, &members, store.as_ref(), options)
 }
 
@@ -86,11 +90,19 @@ pub(crate) fn draft(
     options: &Options,
 ) -> Result<Plan, Error> {
     roster::check_distinct(members)?;
-    let batched = store.map(Store::batched_draws).transpose()?.unwrap_or_default();
+    let batched = store
+        .map(Store::batched_draws)
+        .transpose()?
+        .unwrap_or_default();
     let mut notes: Vec<String> = study
         .not_run
         .iter()
-        .map(|skip| format!("Not run: {} under {}, because {}.", skip.source, skip.condition, skip.reason))
+        .map(|skip| {
+            format!(
+                "Not run: {} under {}, because {}.",
+                skip.source, skip.condition, skip.reason
+            )
+        })
         .collect();
     let mut models = Vec::new();
     for member in members {
@@ -99,14 +111,17 @@ pub(crate) fn draft(
         match &member.answerer {
             Answerer::Hosted(hosted) => {
                 price(&mut model, hosted, &asks, study, options);
-                notes.extend(
-                    hosted
-                        .takes_no_temperature()
-                        .then(|| format!("{name} takes no temperature, so it answers at its own default.")),
-                );
+                notes.extend(hosted.takes_no_temperature().then(|| {
+                    format!("{name} takes no temperature, so it answers at its own default.")
+                }));
                 if model.cost.is_none() {
                     notes.push(format!("{name} has no known price. Add price = {{ input = …, output = … }}, in US dollars per million tokens."));
-                } else if model.cost != Some(0.0) && member.source.live().is_some_and(|model| model.price.is_none()) {
+                } else if model.cost != Some(0.0)
+                    && member
+                        .source
+                        .live()
+                        .is_some_and(|model| model.price.is_none())
+                {
                     notes.push(format!(
                         "Prices are those of {}. A model's `price` replaces them.",
                         collect::price_date()
@@ -118,17 +133,28 @@ pub(crate) fn draft(
             }
             Answerer::Embedded(weights) => {
                 model.cost = Some(0.0);
-                notes.extend(weights.is_none().then(|| format!("{name} is downloaded on first use.")));
+                notes.extend(
+                    weights
+                        .is_none()
+                        .then(|| format!("{name} is downloaded on first use.")),
+                );
             }
             Answerer::Function(_) => {}
         }
         models.push(model);
     }
-    notes.extend(study.precision.map(|_| "With `precision`, cells may stop early and cost less.".to_owned()));
+    notes.extend(
+        study
+            .precision
+            .map(|_| "With `precision`, cells may stop early and cost less.".to_owned()),
+    );
     let mut seen = std::collections::HashSet::new();
     notes.retain(|note| seen.insert(note.clone()));
-    let sizes =
-        [(study.instruments.len(), "instrument"), (study.groups.len(), "group"), (study.conditions.len(), "condition")];
+    let sizes = [
+        (study.instruments.len(), "instrument"),
+        (study.groups.len(), "group"),
+        (study.conditions.len(), "condition"),
+    ];
     let draws = (!members.is_empty()).then(|| counted(options.draws(study.replies).into(), "draw"));
     Ok(Plan {
         title: study.title.clone(),
@@ -138,10 +164,15 @@ pub(crate) fn draft(
             .chain(draws)
             .collect::<Vec<_>>()
             .join(" × "),
-        cost: models.iter().try_fold(0.0, |total, model| Some(total + model.cost?)),
+        cost: models
+            .iter()
+            .try_fold(0.0, |total, model| Some(total + model.cost?)),
         models,
         notes,
-        sample_prompt: members.first().and_then(|member| member.cells.first()).map(report::methods::transcript),
+        sample_prompt: members
+            .first()
+            .and_then(|member| member.cells.first())
+            .map(report::methods::transcript),
     })
 }
 
@@ -157,8 +188,12 @@ fn missing<'a>(
 ) -> Result<(ModelPlan, Vec<Missing<'a>>), Error> {
     let (wanted, rule) = (options.draws(study.replies), stop_rule(study));
     let block = if rule.is_some() { BLOCK } else { LARGE_BLOCK };
-    let mut model =
-        ModelPlan { source: member.source.name.clone(), cells: member.cells.len(), block, ..ModelPlan::default() };
+    let mut model = ModelPlan {
+        source: member.source.name.clone(),
+        cells: member.cells.len(),
+        block,
+        ..ModelPlan::default()
+    };
     let mut asks = Vec::new();
     for &cell in &member.cells {
         let id = store
@@ -171,11 +206,13 @@ fn missing<'a>(
             Some((store, id)) => {
                 model.reused += store.draws(id, 1..=wanted)?.len() as u64;
                 let (_, draws) = Tracker::new(id, cell, rule.as_deref()).missing(store, wanted)?;
-                let waiting: std::collections::HashSet<&u32> = batched.get(&id).into_iter().flatten().collect();
-                let (waiting, draws): (Vec<u32>, Vec<u32>) = draws.partition(|draw| waiting.contains(draw));
+                let waiting: std::collections::HashSet<&u32> =
+                    batched.get(&id).into_iter().flatten().collect();
+                let (waiting, draws): (Vec<u32>, Vec<u32>) =
+                    draws.partition(|draw| waiting.contains(draw));
                 model.batched += waiting.len() as u64;
-                let spent =
-                    Some(store.spending(Some(id), 0)?).filter(|spent| spent.requests > 0 && spent.unmetered == 0);
+                let spent = Some(store.spending(Some(id), 0)?)
+                    .filter(|spent| spent.requests > 0 && spent.unmetered == 0);
                 (
                     draws,
                     spent.map(|spent| {
@@ -189,38 +226,68 @@ fn missing<'a>(
         };
         model.replies += draws.len() as u64;
         if member.hosted().is_some() {
-            asks.push((Ask { cell, id: id.unwrap_or_default(), draws }, measured));
+            asks.push((
+                Ask {
+                    cell,
+                    id: id.unwrap_or_default(),
+                    draws,
+                },
+                measured,
+            ));
         }
     }
     Ok((model, asks))
 }
 
-fn price(model: &mut ModelPlan, hosted: &Hosted, asks: &[Missing], study: &Study, options: &Options) {
+fn price(
+    model: &mut ModelPlan,
+    hosted: &Hosted,
+    asks: &[Missing],
+    study: &Study,
+    options: &Options,
+) {
     let batch = options.batch && hosted.has_batches();
-    let forecast =
-        |block| asks.iter().map(|(ask, measured)| hosted.forecast(ask, block, batch, *measured)).sum::<Forecast>();
+    let forecast = |block| {
+        asks.iter()
+            .map(|(ask, measured)| hosted.forecast(ask, block, batch, *measured))
+            .sum::<Forecast>()
+    };
     let mut expected = forecast(model.block);
     // A run that the cap may cut should end on whole blocks, or most of what it bought would lie past a gap.
-    if study.precision.is_none() && options.max_cost.zip(expected.cost).is_some_and(|(cap, cost)| cost > cap / 2.0) {
+    if study.precision.is_none()
+        && options
+            .max_cost
+            .zip(expected.cost)
+            .is_some_and(|(cap, cost)| cost > cap / 2.0)
+    {
         (model.block, expected) = (BLOCK, forecast(BLOCK));
     }
     model.address = Some(hosted.address().to_owned());
-    (model.requests, model.input_tokens, model.output_tokens) =
-        (expected.requests, expected.usage.input, expected.usage.output);
+    (model.requests, model.input_tokens, model.output_tokens) = (
+        expected.requests,
+        expected.usage.input,
+        expected.usage.output,
+    );
     (model.cost, model.ceiling) = (expected.cost, expected.ceiling);
     model.measured = asks.iter().all(|(_, measured)| measured.is_some());
 }
 
 /// To the cent, or finer where that would show nothing.
 pub(crate) fn dollars(amount: f64) -> String {
-    format!("${amount:.*}", if amount > 0.0 && amount < 0.1 { 4 } else { 2 })
+    format!(
+        "${amount:.*}",
+        if amount > 0.0 && amount < 0.1 { 4 } else { 2 }
+    )
 }
 
 impl fmt::Display for Plan {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "{}\n{}", self.title, self.design)?;
         for model in &self.models {
-            let at = model.address.as_ref().map_or(String::new(), |address| format!(" at {address}"));
+            let at = model
+                .address
+                .as_ref()
+                .map_or(String::new(), |address| format!(" at {address}"));
             let batched = if model.batched > 0 {
                 format!(", {} waiting in a batch", count(model.batched))
             } else {
@@ -235,7 +302,11 @@ impl fmt::Display for Plan {
                 count(model.reused)
             )?;
             if model.requests > 0 {
-                let basis = if model.measured { "projected from real usage" } else { "estimated" };
+                let basis = if model.measured {
+                    "projected from real usage"
+                } else {
+                    "estimated"
+                };
                 writeln!(
                     out,
                     "  {}: {} input and {} output tokens, {basis}",
@@ -244,20 +315,33 @@ impl fmt::Display for Plan {
                     count(model.output_tokens)
                 )?;
             }
-            match model.cost.zip(model.ceiling).filter(|(cost, _)| *cost > 0.0) {
+            match model
+                .cost
+                .zip(model.ceiling)
+                .filter(|(cost, _)| *cost > 0.0)
+            {
                 Some((cost, ceiling)) => writeln!(
                     out,
                     "  Cost: about {}, or {} if every reply ran to its token cap",
                     dollars(cost),
                     dollars(ceiling)
                 )?,
-                None if model.replies > 0 => {
-                    writeln!(out, "  Cost: {}", if model.cost.is_some() { "nothing" } else { "unknown" })?
-                }
+                None if model.replies > 0 => writeln!(
+                    out,
+                    "  Cost: {}",
+                    if model.cost.is_some() {
+                        "nothing"
+                    } else {
+                        "unknown"
+                    }
+                )?,
                 None => {}
             }
         }
-        if let Some(cost) = self.cost.filter(|cost| *cost > 0.0 && self.models.len() > 1) {
+        if let Some(cost) = self
+            .cost
+            .filter(|cost| *cost > 0.0 && self.models.len() > 1)
+        {
             writeln!(out, "\nIn all: about {}", dollars(cost))?;
         }
         if !self.notes.is_empty() {

@@ -27,7 +27,9 @@ pub(crate) fn stop_rule(study: &Study) -> Option<Box<StopRule>> {
     Some(Box::new(move |cell| {
         let mut tally = ReplyTally::new(cell, BLOCK as usize);
         Box::new(move |replies: &[StoredReply]| {
-            replies.iter().for_each(|stored| drop(tally.add(&stored.reply, &stored.order)));
+            replies
+                .iter()
+                .for_each(|stored| drop(tally.add(&stored.reply, &stored.order)));
             tally.is_precise(precision)
         })
     }))
@@ -52,7 +54,11 @@ impl Results {
         Ok(results)
     }
 
-    fn analyse(store: &Store, folder: &Path, visit: &mut dyn FnMut(&ReplyRow)) -> Result<Self, Error> {
+    fn analyse(
+        store: &Store,
+        folder: &Path,
+        visit: &mut dyn FnMut(&ReplyRow),
+    ) -> Result<Self, Error> {
         let (study, cells) = store.study()?;
         let mut files: HashMap<String, FileSamples> = store.aggregates()?;
         let mut all = Vec::new();
@@ -67,40 +73,71 @@ impl Results {
             };
             match &source.origin {
                 Origin::Summary(summary) => {
-                    let panels = study
-                        .instruments
-                        .iter()
-                        .map(|instrument| samples::from_summary(summary, instrument, &study.groups));
+                    let panels = study.instruments.iter().map(|instrument| {
+                        samples::from_summary(summary, instrument, &study.groups)
+                    });
                     all.extend(
-                        panels.enumerate().filter_map(|(instrument, panel)| Some(series(0, instrument, panel?))),
+                        panels
+                            .enumerate()
+                            .filter_map(|(instrument, panel)| Some(series(0, instrument, panel?))),
                     );
                 }
                 Origin::File(_) => {
-                    let FileSamples { panels, misfits, .. } =
-                        files.remove(&source.name).ok_or_else(|| damaged(folder))?;
-                    all.extend(panels.into_iter().enumerate().filter_map(|(instrument, held)| {
-                        let misfits =
-                            misfits.iter().filter(|misfit| misfit.instrument == instrument).cloned().collect();
-                        held.map(|(panel, account)| Series {
-                            account: Some(account),
-                            misfits,
-                            ..series(0, instrument, panel)
-                        })
-                    }));
+                    let FileSamples {
+                        panels, misfits, ..
+                    } = files.remove(&source.name).ok_or_else(|| damaged(folder))?;
+                    all.extend(
+                        panels
+                            .into_iter()
+                            .enumerate()
+                            .filter_map(|(instrument, held)| {
+                                let misfits = misfits
+                                    .iter()
+                                    .filter(|misfit| misfit.instrument == instrument)
+                                    .cloned()
+                                    .collect();
+                                held.map(|(panel, account)| Series {
+                                    account: Some(account),
+                                    misfits,
+                                    ..series(0, instrument, panel)
+                                })
+                            }),
+                    );
                 }
                 Origin::Live(_) => {
-                    let reader = Reader { store, study: &study, cells: &cells, folder };
-                    let mut samples = study.cells(source).map(|cell| reader.sample(source, cell, visit));
+                    let reader = Reader {
+                        store,
+                        study: &study,
+                        cells: &cells,
+                        folder,
+                    };
+                    let mut samples = study
+                        .cells(source)
+                        .map(|cell| reader.sample(source, cell, visit));
                     for (condition, _) in study.conditions_of(source) {
                         for instrument in 0..study.instruments.len() {
-                            let samples = samples.by_ref().take(study.groups.len()).collect::<Result<_, _>>()?;
-                            all.push(series(condition, instrument, Panel { samples, covariance: None }));
+                            let samples = samples
+                                .by_ref()
+                                .take(study.groups.len())
+                                .collect::<Result<_, _>>()?;
+                            all.push(series(
+                                condition,
+                                instrument,
+                                Panel {
+                                    samples,
+                                    covariance: None,
+                                },
+                            ));
                         }
                     }
                 }
             }
         }
-        Ok(Self { folder: folder.to_owned(), findings: analysis::analyse(study, all), cells })
+        Ok(Self {
+            folder: folder.to_owned(),
+            findings: analysis::analyse(study, all),
+            cells,
+        })
     }
 
     /// The path of `report.html`.
@@ -110,23 +147,45 @@ impl Results {
 
     /// The names of its tables.
     pub fn table_names(&self) -> Vec<&'static str> {
-        self.findings.tables().iter().map(|table| table.name).chain(["replies", "answers"]).collect()
+        self.findings
+            .tables()
+            .iter()
+            .map(|table| table.name)
+            .chain(["replies", "answers"])
+            .collect()
     }
 
     /// Streams a table's rows to `visit`, and returns its columns.
-    pub fn table(&self, name: &str, mut visit: impl FnMut(&[Datum])) -> Result<Vec<&'static str>, Error> {
+    pub fn table(
+        &self,
+        name: &str,
+        mut visit: impl FnMut(&[Datum]),
+    ) -> Result<Vec<&'static str>, Error> {
         match name {
             "replies" => self
                 .each_reply(&mut |reply| visit(&reply.data().collect::<Vec<_>>()))
                 .map(|()| ReplyRow::COLUMNS.to_vec()),
             "answers" => {
-                self.each_reply(&mut |reply| reply.answers().for_each(|answer| visit(&answer.collect::<Vec<_>>())))?;
+                self.each_reply(&mut |reply| {
+                    reply
+                        .answers()
+                        .for_each(|answer| visit(&answer.collect::<Vec<_>>()))
+                })?;
                 Ok(ReplyRow::ANSWER_COLUMNS.to_vec())
             }
             _ => {
-                let unknown =
-                    || Error::Input(format!("there is no table `{name}`. {}", suggestion(name, self.table_names())));
-                let table = self.findings.tables().into_iter().find(|table| table.name == name).ok_or_else(unknown)?;
+                let unknown = || {
+                    Error::Input(format!(
+                        "there is no table `{name}`. {}",
+                        suggestion(name, self.table_names())
+                    ))
+                };
+                let table = self
+                    .findings
+                    .tables()
+                    .into_iter()
+                    .find(|table| table.name == name)
+                    .ok_or_else(unknown)?;
                 table.rows.for_each(|row| visit(&row));
                 Ok(table.columns)
             }
@@ -136,8 +195,18 @@ impl Results {
     /// Streams the replies that the findings rest on, even if the folder has gained more since.
     pub(crate) fn each_reply(&self, visit: &mut dyn FnMut(&ReplyRow)) -> Result<(), Error> {
         let (store, study) = (Store::open(&self.folder, false)?, &self.findings.study);
-        let reader = Reader { store: &store, study, cells: &self.cells, folder: &self.folder };
-        let mut counts = self.findings.panels.iter().flat_map(|panel| &panel.response).map(|row| row.draws as u32);
+        let reader = Reader {
+            store: &store,
+            study,
+            cells: &self.cells,
+            folder: &self.folder,
+        };
+        let mut counts = self
+            .findings
+            .panels
+            .iter()
+            .flat_map(|panel| &panel.response)
+            .map(|row| row.draws as u32);
         for source in &study.sources {
             for (cell, count) in study.cells(source).zip(&mut counts) {
                 reader.tally(source, cell, count, visit)?;
@@ -177,7 +246,13 @@ impl Reader<'_> {
         limit: u32,
         visit: &mut dyn FnMut(&ReplyRow),
     ) -> Result<(i64, ReplyTally<'c>), Error> {
-        let name = [&source.name, &cell.condition.name, &cell.instrument.id, &cell.group.name].map(String::clone);
+        let name = [
+            &source.name,
+            &cell.condition.name,
+            &cell.instrument.id,
+            &cell.group.name,
+        ]
+        .map(String::clone);
         let id = *self.cells.get(&name).ok_or_else(|| damaged(self.folder))?;
         let replies = self.store.fair_replies(id, 1..=limit)?;
         let mut tally = ReplyTally::new(cell, replies.len());
@@ -196,17 +271,32 @@ impl Reader<'_> {
         Ok((id, tally))
     }
 
-    fn sample(&self, source: &Source, cell: Cell, visit: &mut dyn FnMut(&ReplyRow)) -> Result<Sample, Error> {
+    fn sample(
+        &self,
+        source: &Source,
+        cell: Cell,
+        visit: &mut dyn FnMut(&ReplyRow),
+    ) -> Result<Sample, Error> {
         let Self { store, study, .. } = *self;
         let (id, tally) = self.tally(source, cell, study.replies, visit)?;
         let mut sample = tally.sample();
-        let Some(draws) = &mut sample.draws else { return Ok(sample) };
+        let Some(draws) = &mut sample.draws else {
+            return Ok(sample);
+        };
         let fair = draws.count() as u32;
         if fair < study.replies {
-            draws.missing = Tracker::new(id, cell, stop_rule(study).as_deref()).missing(store, study.replies)?.0;
+            draws.missing = Tracker::new(id, cell, stop_rule(study).as_deref())
+                .missing(store, study.replies)?
+                .0;
             draws.held_back = store.draws(id, fair + 1..=study.replies)?.len() as u32;
         }
-        let version = |collect::History { version, temperature, replies, first, last }| Version {
+        let version = |collect::History {
+                           version,
+                           temperature,
+                           replies,
+                           first,
+                           last,
+                       }| Version {
             name: version,
             temperature,
             replies,

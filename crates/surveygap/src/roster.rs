@@ -34,7 +34,11 @@ impl<'a> Member<'a> {
     }
 
     pub fn hosted(&self) -> Option<&Hosted<'a>> {
-        if let Answerer::Hosted(hosted) = &self.answerer { Some(hosted) } else { None }
+        if let Answerer::Hosted(hosted) = &self.answerer {
+            Some(hosted)
+        } else {
+            None
+        }
     }
 }
 
@@ -60,7 +64,11 @@ fn objection(hosted: Option<&Hosted>, cell: &Cell) -> Option<String> {
 }
 
 fn hosted(source: &Source) -> Result<Option<Hosted<'_>>, Error> {
-    source.live().and_then(Hosted::new).transpose().map_err(|message| Error::Input(message).of(&source.name))
+    source
+        .live()
+        .and_then(Hosted::new)
+        .transpose()
+        .map_err(|message| Error::Input(message).of(&source.name))
 }
 
 /// Lists the conditions that a model cannot take. What it cannot honour under `main` is an error,
@@ -69,22 +77,39 @@ pub(crate) fn mark_not_run(study: &mut Study) -> Result<(), Error> {
     let mut not_run = Vec::new();
     for source in &study.sources {
         let (hosted, mut asked) = (hosted(source)?, HashMap::new());
-        for cell in study.cells(source).step_by(study.instruments.len() * study.groups.len()) {
+        for cell in study
+            .cells(source)
+            .step_by(study.instruments.len() * study.groups.len())
+        {
             let name = &cell.condition.name;
-            let twin = asked.entry((cell.fingerprint(), cell.temperature().to_bits())).or_insert(name);
+            let twin = asked
+                .entry((cell.fingerprint(), cell.temperature().to_bits()))
+                .or_insert(name);
             match objection(hosted.as_ref(), &cell).or_else(|| {
-                (*twin != name)
-                    .then(|| format!("it would be asked exactly as under {twin}; change what the condition sets"))
+                (*twin != name).then(|| {
+                    format!(
+                        "it would be asked exactly as under {twin}; change what the condition sets"
+                    )
+                })
             }) {
-                Some(reason) if name == study::MAIN => return Err(Error::Input(reason).of(&source.name)),
-                Some(reason) => not_run.push(NotRun { source: source.name.clone(), condition: name.clone(), reason }),
+                Some(reason) if name == study::MAIN => {
+                    return Err(Error::Input(reason).of(&source.name));
+                }
+                Some(reason) => not_run.push(NotRun {
+                    source: source.name.clone(),
+                    condition: name.clone(),
+                    reason,
+                }),
                 None => {}
             }
         }
     }
     let live = study.sources.iter().filter_map(Source::live).count();
     for condition in study.conditions.iter().filter(|condition| !condition.added) {
-        let skips: Vec<&NotRun> = not_run.iter().filter(|skip| skip.condition == condition.name).collect();
+        let skips: Vec<&NotRun> = not_run
+            .iter()
+            .filter(|skip| skip.condition == condition.name)
+            .collect();
         if let Some(skip) = skips.first().filter(|_| skips.len() == live) {
             return Err(Error::Input(format!(
                 "no model can take the condition `{}`. {}: {}",
@@ -93,7 +118,10 @@ pub(crate) fn mark_not_run(study: &mut Study) -> Result<(), Error> {
         }
     }
     // What follows the semicolon is a remedy, which a list of skips does without.
-    not_run.iter_mut().for_each(|skip| skip.reason.truncate(skip.reason.find(';').unwrap_or(skip.reason.len())));
+    not_run.iter_mut().for_each(|skip| {
+        skip.reason
+            .truncate(skip.reason.find(';').unwrap_or(skip.reason.len()))
+    });
     study.not_run.extend(not_run);
     Ok(())
 }
@@ -115,31 +143,55 @@ pub(crate) fn members<'a>(study: &'a Study, options: &Options) -> Result<Vec<Mem
             }
             Some(hosted) => Answerer::Hosted(Box::new(hosted)),
             None if model.provider == Provider::Local => Answerer::Embedded(
-                Embedded::find(&model.model).map_err(|cause| Error::from(cause).of(&source.name))?.map(Box::new),
+                Embedded::find(&model.model)
+                    .map_err(|cause| Error::from(cause).of(&source.name))?
+                    .map(Box::new),
             ),
             None if options.max_cost.is_some() => {
-                return refuse("what a function spends is unknown, so a cap on the cost could not hold; remove it");
+                return refuse(
+                    "what a function spends is unknown, so a cap on the cost could not hold; remove it",
+                );
             }
             None => match options.functions.get(&model.model) {
                 Some(function) => Answerer::Function(function.clone()),
                 None => return refuse("no function of this name was given"),
             },
         };
-        Ok(Member { source, answerer, cells: study.cells(source).collect() })
+        Ok(Member {
+            source,
+            answerer,
+            cells: study.cells(source).collect(),
+        })
     };
-    study.sources.iter().filter_map(|source| Some(member(source, source.live()?))).collect()
+    study
+        .sources
+        .iter()
+        .filter_map(|source| Some(member(source, source.live()?)))
+        .collect()
 }
 
 /// Fetches the embedded models that are not here yet.
-pub(crate) fn download(members: &mut [Member], options: &Options, host: &dyn Host) -> Result<(), Error> {
-    for Member { source, answerer, .. } in members {
+pub(crate) fn download(
+    members: &mut [Member],
+    options: &Options,
+    host: &dyn Host,
+) -> Result<(), Error> {
+    for Member {
+        source, answerer, ..
+    } in members
+    {
         if let (Answerer::Embedded(slot @ None), Some(model)) = (answerer, source.live()) {
             let watch = |download: &local::Download| {
-                host.event(Event::Download { file: &download.file, done: download.done, total: download.total });
+                host.event(Event::Download {
+                    file: &download.file,
+                    done: download.done,
+                    total: download.total,
+                });
                 !options.interrupt.load(Ordering::Relaxed)
             };
             *slot = Some(Box::new(
-                Embedded::open(&model.model, &watch).map_err(|cause| Error::from(cause).of(&source.name))?,
+                Embedded::open(&model.model, &watch)
+                    .map_err(|cause| Error::from(cause).of(&source.name))?,
             ));
         }
     }
@@ -150,7 +202,10 @@ pub(crate) fn download(members: &mut [Member], options: &Options, host: &dyn Hos
 pub(crate) fn check_distinct(members: &[Member]) -> Result<(), Error> {
     let mut asked = HashMap::new();
     for member in members {
-        let firsts = member.cells.chunk_by(|a, b| a.condition.name == b.condition.name).map(|cells| &cells[0]);
+        let firsts = member
+            .cells
+            .chunk_by(|a, b| a.condition.name == b.condition.name)
+            .map(|cells| &cells[0]);
         for (identity, cell) in firsts.filter_map(|cell| Some((member.identity(cell)?, cell))) {
             if let Some(twin) = asked.insert((identity, cell.fingerprint()), &member.source.name) {
                 let name = &member.source.name;

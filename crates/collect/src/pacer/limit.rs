@@ -56,7 +56,11 @@ pub struct Limit {
 impl Limit {
     /// The pace at a round's latest request; `None` until the server has refused one.
     pub fn rate(&self, round: Round) -> Option<f64> {
-        let Pace { start, top, patience } = self.pace?;
+        let Pace {
+            start,
+            top,
+            patience,
+        } = self.pace?;
         // After few requests, refusals prove little.
         let patience = patience.min(self.total / start.min(1.0));
         let growth = ((round.latest - round.began) / patience).powi(4);
@@ -65,7 +69,11 @@ impl Limit {
     }
 
     pub fn sent(&mut self, now: f64) {
-        while self.accepted.pop_front_if(|time| *time < now - LONGEST_PERIOD).is_some() {}
+        while self
+            .accepted
+            .pop_front_if(|time| *time < now - LONGEST_PERIOD)
+            .is_some()
+        {}
         self.accepted.push_back(now);
     }
 
@@ -78,10 +86,15 @@ impl Limit {
 
     /// Sets the pace that follows a round, whose pause ends now.
     pub fn learn(&mut self, round: Round, now: f64) {
-        let (Some(&oldest), Some(&newest)) = (self.accepted.front(), self.accepted.back()) else { return };
+        let (Some(&oldest), Some(&newest)) = (self.accepted.front(), self.accepted.back()) else {
+            return;
+        };
         let (accepted, pause) = (round.sent - round.refused, now - round.latest);
         if pause > LONG_PAUSE {
-            self.period = self.period.max((now - oldest).min(LONGEST_PERIOD)).max(now - newest);
+            self.period = self
+                .period
+                .max((now - oldest).min(LONGEST_PERIOD))
+                .max(now - newest);
         }
         let most = self.latest_rate(newest);
         if pause > LONG_PAUSE && (self.pace.is_none() || accepted == 0.0) {
@@ -89,7 +102,11 @@ impl Limit {
         }
         if accepted == 0.0 {
             if pause > LONG_PAUSE {
-                self.pace = Some(Pace { start: most, top: most, patience: self.patience(most) });
+                self.pace = Some(Pace {
+                    start: most,
+                    top: most,
+                    patience: self.patience(most),
+                });
             }
             return;
         }
@@ -98,7 +115,11 @@ impl Limit {
             self.between_refusals(round, pause, most)
         } else {
             // One refusal may be a passing fault.
-            Pace { start: 0.98 * most, top: 0.98 * most, patience: (accepted / 4.0).clamp(1.0, self.patience(most)) }
+            Pace {
+                start: 0.98 * most,
+                top: 0.98 * most,
+                patience: (accepted / 4.0).clamp(1.0, self.patience(most)),
+            }
         });
         self.emptied = round.latest;
     }
@@ -108,25 +129,41 @@ impl Limit {
         let kept = (-accepted / 5.0).exp();
         self.pooled = (self.pooled.0 * kept + accepted, self.pooled.1 * kept + time);
         // Limits change and keys are shared, so a proof fades, and faster where it fails at once.
-        self.proven = (self.proven * (0.99 - 0.06 / accepted)).max((accepted - 1.0) / time.max(self.period));
+        self.proven =
+            (self.proven * (0.99 - 0.06 / accepted)).max((accepted - 1.0) / time.max(self.period));
         let rate = self.proven.max(self.pooled.0 / self.pooled.1);
 
         // A wait in whole seconds can outlast a small allowance, so such refusals must be rarer.
-        let (is_costly, active) = ((0.5..LONG_PAUSE).contains(&pause), round.latest - round.began);
-        let margin = if is_costly && active > 1.0 { active / (active + 0.07) } else { 1.0 };
+        let (is_costly, active) = (
+            (0.5..LONG_PAUSE).contains(&pause),
+            round.latest - round.began,
+        );
+        let margin = if is_costly && active > 1.0 {
+            active / (active + 0.07)
+        } else {
+            1.0
+        };
         let pace = Pace {
             start: rate * (0.98 - 0.4 / (self.pooled.0 + 1.0)),
             top: rate.max(0.985 * margin * most),
             patience: self.patience(rate).max(if is_costly { 160.0 } else { 0.0 }),
         };
 
-        self.short_rounds = if accepted < CLIMB { self.short_rounds + 1 } else { 0 };
+        self.short_rounds = if accepted < CLIMB {
+            self.short_rounds + 1
+        } else {
+            0
+        };
         if self.short_rounds < 4 {
             return pace;
         }
         // Refusals that slowing does not end may have another cause. Then a fast round proves a higher rate.
         (self.short_rounds, self.period) = (0, 0.0);
-        Pace { start: 3.0 * pace.start, top: 3.0 * pace.top, ..pace }
+        Pace {
+            start: 3.0 * pace.start,
+            top: 3.0 * pace.top,
+            ..pace
+        }
     }
 
     fn patience(&self, rate: f64) -> f64 {
@@ -136,10 +173,17 @@ impl Limit {
     /// The rate over the period up to the newest request.
     fn latest_rate(&self, newest: f64) -> f64 {
         let period = self.period.max(1.0);
-        let count = self.accepted.len() - self.accepted.partition_point(|time| *time <= newest - period);
+        let count = self.accepted.len()
+            - self
+                .accepted
+                .partition_point(|time| *time <= newest - period);
         // At a slow pace the count is coarse, and the gaps between requests say more.
         let gaps = (count - 1).max(1);
-        let by_gaps = self.accepted.iter().nth_back(gaps).map(|time| gaps as f64 / (newest - time));
+        let by_gaps = self
+            .accepted
+            .iter()
+            .nth_back(gaps)
+            .map(|time| gaps as f64 / (newest - time));
         (count as f64 / period).min(by_gaps.unwrap_or(f64::INFINITY))
     }
 }

@@ -26,7 +26,11 @@ impl Wire for Anthropic {
     }
 
     fn key_header(&self, variable: &str) -> (&'static str, &'static str) {
-        if variable == BEARER_TOKEN { ("authorization", "Bearer ") } else { ("x-api-key", "") }
+        if variable == BEARER_TOKEN {
+            ("authorization", "Bearer ")
+        } else {
+            ("x-api-key", "")
+        }
     }
 
     /// Later versions of the API have no temperature.
@@ -40,9 +44,9 @@ impl Wire for Anthropic {
 
     fn check(&self, question: &Question) -> Result<(), String> {
         match question.temperature {
-            Some(temperature) if temperature > 1.0 => {
-                Err(format!("Anthropic takes temperatures from 0 to 1, not {temperature}; lower it"))
-            }
+            Some(temperature) if temperature > 1.0 => Err(format!(
+                "Anthropic takes temperatures from 0 to 1, not {temperature}; lower it"
+            )),
             _ => Ok(()),
         }
     }
@@ -77,7 +81,10 @@ impl Wire for Anthropic {
         let usage = &body["usage"];
         let cached = count(&usage["cache_read_input_tokens"]);
         Completion {
-            replies: finish.map(|finish| reply(text_blocks(&body["content"]), finish)).into_iter().collect(),
+            replies: finish
+                .map(|finish| reply(text_blocks(&body["content"]), finish))
+                .into_iter()
+                .collect(),
             version: string(&body["model"]),
             usage: usage["input_tokens"].as_u64().map(|input| Usage {
                 input: input + cached + count(&usage["cache_creation_input_tokens"]),

@@ -24,7 +24,11 @@ impl Wire for Azure {
     }
 
     fn key_header(&self, variable: &str) -> (&'static str, &'static str) {
-        if variable == ENTRA_TOKEN { ("authorization", "Bearer ") } else { ("api-key", "") }
+        if variable == ENTRA_TOKEN {
+            ("authorization", "Bearer ")
+        } else {
+            ("api-key", "")
+        }
     }
 
     fn shares_requests(&self) -> Option<bool> {

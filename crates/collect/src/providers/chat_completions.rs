@@ -10,7 +10,11 @@ pub fn body(question: &Question, own: Value) -> Value {
     let format = question.schema.as_ref().map(|schema| {
         json!({ "type": "json_schema", "json_schema": { "name": "answers", "strict": true, "schema": schema } })
     });
-    let cap = if question.old_cap_name { "max_tokens" } else { "max_completion_tokens" };
+    let cap = if question.old_cap_name {
+        "max_tokens"
+    } else {
+        "max_completion_tokens"
+    };
     let mut body = json!({
         "model": question.model,
         "messages": question.messages,
@@ -30,7 +34,10 @@ pub fn completion(body: &Value) -> Completion {
     let replies = list(&body["choices"]).iter().filter_map(|choice| {
         let (message, reason) = (&choice["message"], choice["finish_reason"].as_str());
         let text = string(&message["content"]).unwrap_or_else(|| text_blocks(&message["content"]));
-        match (reason, string(&message["refusal"]).filter(|refusal| !refusal.is_empty())) {
+        match (
+            reason,
+            string(&message["refusal"]).filter(|refusal| !refusal.is_empty()),
+        ) {
             // The server failed here, not the model, so this draw has no reply yet.
             (Some("error" | "abort"), _) => None,
             _ if !choice["error"].is_null() => None,

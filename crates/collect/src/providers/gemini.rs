@@ -31,12 +31,21 @@ impl Wire for Gemini {
     }
 
     fn path(&self, model: &str) -> Vec<String> {
-        vec!["models".to_owned(), format!("{}:generateContent", model.trim_start_matches("models/"))]
+        vec![
+            "models".to_owned(),
+            format!("{}:generateContent", model.trim_start_matches("models/")),
+        ]
     }
 
     fn body(&self, question: &Question) -> Value {
         let (system, messages) = split_system(&question.messages);
-        let role = |role| if role == Role::Assistant { "model" } else { "user" };
+        let role = |role| {
+            if role == Role::Assistant {
+                "model"
+            } else {
+                "user"
+            }
+        };
         let contents: Vec<Value> = messages
             .iter()
             .map(|turn| json!({ "role": role(turn.role), "parts": [{ "text": turn.content }] }))
@@ -61,19 +70,28 @@ impl Wire for Gemini {
 
     fn completion(&self, body: &Value) -> Completion {
         let candidate = &body["candidates"][0];
-        let blocked = body["promptFeedback"]["blockReason"].as_str().map(|_| Finish::Filter);
-        let finish = blocked.or(candidate["finishReason"].as_str().map(|reason| match reason {
-            "STOP" => Finish::Stop,
-            "MAX_TOKENS" | "CONTINUATION" => Finish::Length,
-            "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "ESCALATION"
-            | "MODEL_ARMOR" => Finish::Filter,
-            _ => Finish::Malformed,
-        }));
-        let parts = list(&candidate["content"]["parts"]).iter().filter(|part| part["thought"] != true);
+        let blocked = body["promptFeedback"]["blockReason"]
+            .as_str()
+            .map(|_| Finish::Filter);
+        let finish = blocked.or(candidate["finishReason"]
+            .as_str()
+            .map(|reason| match reason {
+                "STOP" => Finish::Stop,
+                "MAX_TOKENS" | "CONTINUATION" => Finish::Length,
+                "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT"
+                | "SPII" | "ESCALATION" | "MODEL_ARMOR" => Finish::Filter,
+                _ => Finish::Malformed,
+            }));
+        let parts = list(&candidate["content"]["parts"])
+            .iter()
+            .filter(|part| part["thought"] != true);
         let text = parts.filter_map(|part| part["text"].as_str()).collect();
         let usage = &body["usageMetadata"];
         Completion {
-            replies: finish.map(|finish| reply(text, finish)).into_iter().collect(),
+            replies: finish
+                .map(|finish| reply(text, finish))
+                .into_iter()
+                .collect(),
             version: string(&body["modelVersion"]),
             usage: usage["promptTokenCount"].as_u64().map(|input| Usage {
                 input,

@@ -25,9 +25,18 @@ impl Wire for Ollama {
             return address.to_owned();
         }
         let (authority, path) = address.split_at(address.find('/').unwrap_or(address.len()));
-        let (host, port) =
-            authority.rsplit_once(':').filter(|_| !authority.ends_with(']')).unwrap_or((authority, "11434"));
-        format!("http://{}:{port}{path}", if matches!(host, "" | "0.0.0.0") { "127.0.0.1" } else { host })
+        let (host, port) = authority
+            .rsplit_once(':')
+            .filter(|_| !authority.ends_with(']'))
+            .unwrap_or((authority, "11434"));
+        format!(
+            "http://{}:{port}{path}",
+            if matches!(host, "" | "0.0.0.0") {
+                "127.0.0.1"
+            } else {
+                host
+            }
+        )
     }
 
     fn path(&self, _model: &str) -> Vec<String> {
@@ -55,9 +64,13 @@ impl Wire for Ollama {
     }
 
     fn completion(&self, body: &Value) -> Completion {
-        let finish = if body["done_reason"] == "length" { Finish::Length } else { Finish::Stop };
-        let text =
-            string(&body["message"]["content"]).filter(|_| body["done"] == true && body["done_reason"] != "load");
+        let finish = if body["done_reason"] == "length" {
+            Finish::Length
+        } else {
+            Finish::Stop
+        };
+        let text = string(&body["message"]["content"])
+            .filter(|_| body["done"] == true && body["done_reason"] != "load");
         Completion {
             replies: text.map(|text| reply(text, finish)).into_iter().collect(),
             version: string(&body["model"]),

@@ -37,9 +37,12 @@ impl Wire for OpenRouter {
     fn completion(&self, body: &Value) -> Completion {
         let mut completion = chat_completions::completion(body);
         // With the user's own vendor key, the vendor bills the rest.
-        completion.cost = body["usage"]["cost"].as_f64().filter(|_| body["usage"]["is_byok"] != true);
+        completion.cost = body["usage"]["cost"]
+            .as_f64()
+            .filter(|_| body["usage"]["is_byok"] != true);
         // Backends differ in quantization, so the backend is part of what answered.
-        if let (Some(version), Some(backend)) = (&mut completion.version, body["provider"].as_str()) {
+        if let (Some(version), Some(backend)) = (&mut completion.version, body["provider"].as_str())
+        {
             *version = format!("{version} on {backend}");
         }
         completion

@@ -27,6 +27,9 @@ impl Wire for Vllm {
 
     fn body(&self, question: &Question) -> Value {
         // Otherwise the model's generation_config.json decides these.
-        chat_completions::body(question, json!({ "top_k": 0, "top_p": 1, "min_p": 0, "repetition_penalty": 1 }))
+        chat_completions::body(
+            question,
+            json!({ "top_k": 0, "top_p": 1, "min_p": 0, "repetition_penalty": 1 }),
+        )
     }
 }

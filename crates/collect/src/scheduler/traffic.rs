@@ -26,7 +26,13 @@ pub fn backoff(failures: u32) -> f64 {
 
 impl Traffic {
     pub fn new() -> Self {
-        Self { pacer: Pacer::default(), start: Instant::now(), successes: 0, slowest: 0.0, outage: None }
+        Self {
+            pacer: Pacer::default(),
+            start: Instant::now(),
+            successes: 0,
+            slowest: 0.0,
+            outage: None,
+        }
     }
 
     pub fn now(&self) -> f64 {
@@ -35,9 +41,13 @@ impl Traffic {
 
     /// Giving up on a request wastes what it cost, so this is far beyond any reply so far.
     pub fn timeout(&self, hosted: &Hosted, failures: u32) -> Duration {
-        let (first, least) = if hosted.thinks() { (600.0, 180.0) } else { (90.0, 20.0) };
-        let learned =
-            (8.0 * self.slowest).max(if self.successes == 0 { first } else { least }) * f64::from(1 + failures.min(3));
+        let (first, least) = if hosted.thinks() {
+            (600.0, 180.0)
+        } else {
+            (90.0, 20.0)
+        };
+        let learned = (8.0 * self.slowest).max(if self.successes == 0 { first } else { least })
+            * f64::from(1 + failures.min(3));
         Duration::from_secs_f64(hosted.model.timeout.unwrap_or(learned))
     }
 
@@ -59,7 +69,13 @@ impl Traffic {
         if fault.kind == Kind::RateLimited {
             self.pacer.refused(now, sent_at, wait);
         } else {
-            self.pacer.pause(now + wait.unwrap_or(if *rounds > 1 { backoff(*rounds).min(2.0) } else { 0.0 }));
+            self.pacer.pause(
+                now + wait.unwrap_or(if *rounds > 1 {
+                    backoff(*rounds).min(2.0)
+                } else {
+                    0.0
+                }),
+            );
         }
         // A server that has worked gets longer, since networks drop and laptops wake.
         let (least_rounds, patience) = match fault.kind {
@@ -69,8 +85,12 @@ impl Traffic {
             _ if now - sent_at > 15.0 => (2, 60.0),
             _ => (8, if self.successes == 0 { 5.0 } else { 10.0 }),
         };
-        let hopeless =
-            (*rounds >= least_rounds && now - *since > patience) || wait.is_some_and(|wait| wait > LONGEST_WAIT);
-        if hopeless { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        let hopeless = (*rounds >= least_rounds && now - *since > patience)
+            || wait.is_some_and(|wait| wait > LONGEST_WAIT);
+        if hopeless {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 }

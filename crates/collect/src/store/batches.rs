@@ -20,11 +20,18 @@ pub struct Batch {
 impl Batch {
     /// Each line's `custom_id` and body.
     pub fn named_lines(&self) -> impl Iterator<Item = (String, &str)> {
-        self.lines.iter().enumerate().map(|(index, line)| (format!("{}-{index}", self.token), line.body.as_str()))
+        self.lines
+            .iter()
+            .enumerate()
+            .map(|(index, line)| (format!("{}-{index}", self.token), line.body.as_str()))
     }
 
     pub fn line_named(&self, name: &str) -> Option<usize> {
-        name.strip_prefix(&self.token)?.strip_prefix('-')?.parse().ok().filter(|index| *index < self.lines.len())
+        name.strip_prefix(&self.token)?
+            .strip_prefix('-')?
+            .parse()
+            .ok()
+            .filter(|index| *index < self.lines.len())
     }
 }
 
@@ -51,11 +58,17 @@ impl Store {
 
     pub(crate) fn update_batch(&self, batch: &Batch) -> Result<()> {
         let update = "UPDATE batches SET submitted = ?, remote = ? WHERE token = ?";
-        self.with(|db| db.execute(update, params![batch.submitted, batch.remote, batch.token]).map(drop))
+        self.with(|db| {
+            db.execute(update, params![batch.submitted, batch.remote, batch.token])
+                .map(drop)
+        })
     }
 
     pub(crate) fn close_batch(&self, batch: &Batch) -> Result<()> {
-        self.with(|db| db.execute("DELETE FROM batches WHERE token = ?", [&batch.token]).map(drop))
+        self.with(|db| {
+            db.execute("DELETE FROM batches WHERE token = ?", [&batch.token])
+                .map(drop)
+        })
     }
 
     pub(crate) fn open_batches(&self, owner: &str) -> Result<Vec<Batch>> {

@@ -80,17 +80,28 @@ impl Store {
         self.with(|db| {
             let (db, mut added) = (db.transaction()?, 0);
             for exchange in exchanges {
-                let Exchange { cell, usage, replies, .. } = exchange;
-                let Some((first, _)) = replies.first() else { continue };
+                let Exchange {
+                    cell,
+                    usage,
+                    replies,
+                    ..
+                } = exchange;
+                let Some((first, _)) = replies.first() else {
+                    continue;
+                };
                 if db
                     .prepare_cached("SELECT 1 FROM replies WHERE cell = ? AND draw = ?")?
                     .exists(params![cell, first])?
                 {
                     continue;
                 }
-                let tokens = |count: fn(Usage) -> u64| usage.map(|usage| count(usage).min(u32::MAX.into()) as i64);
+                let tokens = |count: fn(Usage) -> u64| {
+                    usage.map(|usage| count(usage).min(u32::MAX.into()) as i64)
+                };
                 let request = db
-                    .prepare_cached("INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+                    .prepare_cached(
+                        "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    )?
                     .insert(params![
                         cell,
                         time,
@@ -103,20 +114,28 @@ impl Store {
                         exchange.cost,
                         exchange.request_id,
                     ])?;
-                db.prepare_cached("INSERT INTO bodies VALUES (?, ?, ?)")?.execute(params![
-                    request,
-                    exchange.sent,
-                    exchange.received
-                ])?;
+                db.prepare_cached("INSERT INTO bodies VALUES (?, ?, ?)")?
+                    .execute(params![request, exchange.sent, exchange.received])?;
                 let (mut insert, order) = (
-                    db.prepare_cached("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?)")?,
+                    db.prepare_cached(
+                        "INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    )?,
                     to_json(&exchange.order),
                 );
                 for (draw, reply) in replies {
-                    let finish = FINISHES.iter().find(|(finish, _)| *finish == reply.finish).map(|(_, name)| name);
-                    added +=
-                        insert.execute(params![cell, draw, request, order, reply.text, finish, reply.valid_share])?
-                            as u64;
+                    let finish = FINISHES
+                        .iter()
+                        .find(|(finish, _)| *finish == reply.finish)
+                        .map(|(_, name)| name);
+                    added += insert.execute(params![
+                        cell,
+                        draw,
+                        request,
+                        order,
+                        reply.text,
+                        finish,
+                        reply.valid_share
+                    ])? as u64;
                 }
             }
             db.commit().map(|()| added)
@@ -125,9 +144,12 @@ impl Store {
 
     /// The numbers of a cell's stored draws in a range, rising.
     pub fn draws(&self, cell: i64, range: RangeInclusive<u32>) -> Result<Vec<u32>> {
-        let query = "SELECT draw FROM replies WHERE cell = ? AND draw BETWEEN ? AND ? ORDER BY draw";
+        let query =
+            "SELECT draw FROM replies WHERE cell = ? AND draw BETWEEN ? AND ? ORDER BY draw";
         self.with(|db| {
-            db.prepare_cached(query)?.query_map(params![cell, range.start(), range.end()], |row| row.get(0))?.collect()
+            db.prepare_cached(query)?
+                .query_map(params![cell, range.start(), range.end()], |row| row.get(0))?
+                .collect()
         })
     }
 
@@ -163,14 +185,22 @@ impl Store {
                 last: row.get(4)?,
             })
         };
-        self.with(|db| db.prepare_cached(query)?.query_map(params![cell, limit], history)?.collect())
+        self.with(|db| {
+            db.prepare_cached(query)?
+                .query_map(params![cell, limit], history)?
+                .collect()
+        })
     }
 
     /// A mark that [`Self::spending`] can count from.
     pub fn latest_request(&self) -> Result<i64> {
         self.with(|db| {
             Ok(db
-                .query_row("SELECT id FROM requests ORDER BY id DESC LIMIT 1", [], |row| row.get(0))
+                .query_row(
+                    "SELECT id FROM requests ORDER BY id DESC LIMIT 1",
+                    [],
+                    |row| row.get(0),
+                )
                 .optional()?
                 .unwrap_or(0))
         })
@@ -178,20 +208,32 @@ impl Store {
 
     /// What the requests after a mark took, for one cell or for all.
     pub fn spending(&self, cell: Option<i64>, after: i64) -> Result<Spending> {
-        let query = format!("{SPENDING} WHERE id > ?2 AND {}", if cell.is_some() { "cell = ?1" } else { "?1 IS NULL" });
+        let query = format!(
+            "{SPENDING} WHERE id > ?2 AND {}",
+            if cell.is_some() {
+                "cell = ?1"
+            } else {
+                "?1 IS NULL"
+            }
+        );
         self.with(|db| {
-            db.prepare_cached(&query)?.query_row(params![cell, after], |row| {
-                let count = |column| row.get::<_, f64>(column).map(|count| count as u64);
-                let usage = Usage { input: count(2)?, cached: count(3)?, output: count(4)? };
-                Ok(Spending {
-                    requests: count(0)?,
-                    replies: count(1)?,
-                    usage,
-                    cost: row.get(5)?,
-                    unpriced: count(6)?,
-                    unmetered: count(7)?,
+            db.prepare_cached(&query)?
+                .query_row(params![cell, after], |row| {
+                    let count = |column| row.get::<_, f64>(column).map(|count| count as u64);
+                    let usage = Usage {
+                        input: count(2)?,
+                        cached: count(3)?,
+                        output: count(4)?,
+                    };
+                    Ok(Spending {
+                        requests: count(0)?,
+                        replies: count(1)?,
+                        usage,
+                        cost: row.get(5)?,
+                        unpriced: count(6)?,
+                        unmetered: count(7)?,
+                    })
                 })
-            })
         })
     }
 }

@@ -45,8 +45,11 @@ pub struct Transfer<'a> {
 
 impl<'a> Transfer<'a> {
     pub fn new(id: &'a str) -> Result<Self> {
-        let patience =
-            Duration::from_secs(variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|text| text.parse().ok()).unwrap_or(60));
+        let patience = Duration::from_secs(
+            variable("HF_HUB_DOWNLOAD_TIMEOUT")
+                .and_then(|text| text.parse().ok())
+                .unwrap_or(60),
+        );
         let client = |policy| {
             Client::builder()
                 .timeout(patience)
@@ -55,7 +58,11 @@ impl<'a> Transfer<'a> {
                 .map_err(|cause| stopped("the model", root_cause(&cause)))
         };
         let same_host = redirect::Policy::custom(|attempt| match attempt.previous() {
-            [first, ..] if first.origin() == attempt.url().origin() && attempt.previous().len() < 5 => attempt.follow(),
+            [first, ..]
+                if first.origin() == attempt.url().origin() && attempt.previous().len() < 5 =>
+            {
+                attempt.follow()
+            }
             _ => attempt.stop(),
         });
         Ok(Self {
@@ -87,8 +94,10 @@ impl<'a> Transfer<'a> {
     /// `None` when the repository has no such file.
     pub fn look(&self, revision: &str, file: &str) -> Result<Option<Remote>> {
         let url = format!("{}/{}/resolve/{revision}/{file}", self.endpoint, self.id);
-        let response =
-            self.authorized(self.looker.head(&url)).send().map_err(|cause| stopped(file, root_cause(&cause)))?;
+        let response = self
+            .authorized(self.looker.head(&url))
+            .send()
+            .map_err(|cause| stopped(file, root_cause(&cause)))?;
         let status = response.status();
         match status.as_u16() {
             404 => return Ok(None),
@@ -97,22 +106,45 @@ impl<'a> Transfer<'a> {
             _ => {}
         }
         let header = |name: &str| {
-            Some(response.headers().get(name)?.to_str().ok()?.trim_start_matches("W/").trim_matches('"').to_owned())
+            Some(
+                response
+                    .headers()
+                    .get(name)?
+                    .to_str()
+                    .ok()?
+                    .trim_start_matches("W/")
+                    .trim_matches('"')
+                    .to_owned(),
+            )
         };
         let names = header("x-repo-commit")
             .zip(header("x-linked-etag").or_else(|| header("etag")))
             .filter(|(commit, etag)| is_word(commit) && is_word(etag));
         let (commit, etag) = names.ok_or_else(|| {
-            stopped(file, "the answer is not Hugging Face's; a proxy or a login page may be in the way")
+            stopped(
+                file,
+                "the answer is not Hugging Face's; a proxy or a login page may be in the way",
+            )
         })?;
         let size = header("x-linked-size")
             .or_else(|| header("content-length").filter(|_| status.is_success()))
             .and_then(|size| size.parse().ok());
-        Ok(Some(Remote { commit, etag, file: file.to_owned(), url, size }))
+        Ok(Some(Remote {
+            commit,
+            etag,
+            file: file.to_owned(),
+            url,
+            size,
+        }))
     }
 
     /// Puts the file at `blob`, only once it is whole.
-    pub fn fetch(&self, remote: &Remote, blob: &Path, watch: &dyn Fn(&Download) -> bool) -> Result<()> {
+    pub fn fetch(
+        &self,
+        remote: &Remote,
+        blob: &Path,
+        watch: &dyn Fn(&Download) -> bool,
+    ) -> Result<()> {
         let partial = blob.with_extension("partial");
         let work = || {
             fs::create_dir_all(blob.parent().unwrap_or(blob))?;
@@ -137,9 +169,17 @@ impl<'a> Transfer<'a> {
         work().map_err(|cause| stopped(&remote.file, root_cause(&cause)))
     }
 
-    fn append(&self, remote: &Remote, file: &mut File, watch: &dyn Fn(&Download) -> bool) -> io::Result<()> {
-        let mut progress =
-            Download { file: remote.file.clone(), done: file.metadata()?.len(), total: remote.size.unwrap_or(0) };
+    fn append(
+        &self,
+        remote: &Remote,
+        file: &mut File,
+        watch: &dyn Fn(&Download) -> bool,
+    ) -> io::Result<()> {
+        let mut progress = Download {
+            file: remote.file.clone(),
+            done: file.metadata()?.len(),
+            total: remote.size.unwrap_or(0),
+        };
         if progress.done > 0 && progress.done >= progress.total {
             return Ok(());
         }

@@ -21,7 +21,9 @@ pub const BAND: &str = "#e9ebee";
 const MAX_LINES: usize = 8;
 
 /// From Paul Tol's schemes for colour-blind readers. Neighbours differ in lightness, for grey print.
-const COLOURS: [&str; 6] = ["#bb5566", "#004488", "#ddaa33", "#117733", "#66b8dd", "#222222"];
+const COLOURS: [&str; 6] = [
+    "#bb5566", "#004488", "#ddaa33", "#117733", "#66b8dd", "#222222",
+];
 const DASHES: [&str; 4] = ["none", "6 3", "2 2", "8 2 2 2"];
 /// Circle, square, triangle, diamond, inverted triangle and plus, around the origin.
 const SHAPES: [&str; 6] = [
@@ -56,7 +58,12 @@ impl Look {
 
     /// For what is not a group.
     pub fn plain(shape: usize, hollow: bool) -> Self {
-        Self { colour: INK, dashes: DASHES[0], shape: SHAPES[shape % SHAPES.len()], hollow }
+        Self {
+            colour: INK,
+            dashes: DASHES[0],
+            shape: SHAPES[shape % SHAPES.len()],
+            hollow,
+        }
     }
 }
 
@@ -71,21 +78,32 @@ pub struct Axis {
 impl Axis {
     /// Covers the values with some room, and spans `least` or more.
     pub fn covering(values: impl Iterator<Item = f64>, least: f64, from: f64, to: f64) -> Self {
-        let (low, high) =
-            values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
+        let (low, high) = values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
+            (low.min(value), high.max(value))
+        });
         let (middle, half) = ((low + high) / 2.0, (1.12 * (high - low)).max(least) / 2.0);
-        Self { low: middle - half, high: middle + half, from, to }
+        Self {
+            low: middle - half,
+            high: middle + half,
+            from,
+            to,
+        }
     }
 
     /// Slides it inside the possible range.
     pub fn within(self, (low, high): (f64, f64)) -> Self {
         let span = (self.high - self.low).min(high - low);
         let start = self.low.min(high - span).max(low);
-        Self { low: start, high: start + span, ..self }
+        Self {
+            low: start,
+            high: start + span,
+            ..self
+        }
     }
 
     pub fn at(&self, value: f64) -> f64 {
-        self.from + (self.to - self.from) * ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
+        self.from
+            + (self.to - self.from) * ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
     }
 
     /// As many round values as have room for their labels.
@@ -93,14 +111,19 @@ impl Axis {
         let start = 10f64.powf(((self.high - self.low) / 8.0).log10().floor());
         let with_step = |step: f64| {
             let places = (-step.log10() - 1e-9).ceil().max(0.0) as usize;
-            let steps = (self.low / step - 1e-9).ceil() as i64..=(self.high / step + 1e-9).floor() as i64;
+            let steps =
+                (self.low / step - 1e-9).ceil() as i64..=(self.high / step + 1e-9).floor() as i64;
             let ticks: Vec<_> = steps
                 .take(9)
                 .map(|index| index as f64 * step)
                 .map(|value| (value, decimals(value, places) + unit))
                 .collect();
-            let widest = ticks.iter().map(|(_, label)| width(label, SIZE)).fold(0.0, f64::max);
-            (ticks.len() <= 8 && (self.to - self.from).abs() * step / (self.high - self.low) > widest + 8.0)
+            let widest = ticks
+                .iter()
+                .map(|(_, label)| width(label, SIZE))
+                .fold(0.0, f64::max);
+            (ticks.len() <= 8
+                && (self.to - self.from).abs() * step / (self.high - self.low) > widest + 8.0)
                 .then_some(ticks)
         };
         [1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 200.0]
@@ -126,7 +149,10 @@ pub fn width(text: &str, size: f64) -> f64 {
 /// Breaks after spaces and slashes where it can, and anywhere where it must.
 pub fn wrap(text: &str, size: f64, room: f64) -> Vec<String> {
     let mut lines = vec![String::new()];
-    for word in text.replace(char::is_whitespace, " ").split_inclusive([' ', '/', '_', '-']) {
+    for word in text
+        .replace(char::is_whitespace, " ")
+        .split_inclusive([' ', '/', '_', '-'])
+    {
         let pieces = if width(word.trim_end(), size) > room {
             word.chars().map(String::from).collect()
         } else {
@@ -134,7 +160,10 @@ pub fn wrap(text: &str, size: f64, room: f64) -> Vec<String> {
         };
         for piece in pieces {
             match lines.last_mut() {
-                Some(line) if line.is_empty() || width(line, size) + width(piece.trim_end(), size) <= room => {
+                Some(line)
+                    if line.is_empty()
+                        || width(line, size) + width(piece.trim_end(), size) <= room =>
+                {
                     line.push_str(&piece)
                 }
                 _ => lines.push(piece),
@@ -145,19 +174,34 @@ pub fn wrap(text: &str, size: f64, room: f64) -> Vec<String> {
         lines.truncate(MAX_LINES - 1);
         lines.push("…".to_owned());
     }
-    lines.into_iter().map(|line| line.trim_end().to_owned()).collect()
+    lines
+        .into_iter()
+        .map(|line| line.trim_end().to_owned())
+        .collect()
 }
 
 /// Text as XML or HTML content. Characters that XML forbids are left out.
 fn escape(text: &str) -> String {
-    let allowed = text
-        .replace(|c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{FFFE}' | '\u{FFFF}'), "");
-    allowed.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    let allowed = text.replace(
+        |c: char| {
+            (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{FFFE}' | '\u{FFFF}')
+        },
+        "",
+    );
+    allowed
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }
 
 /// Where the plot begins, to the right of these labels.
 pub fn after_labels<'a>(labels: impl Iterator<Item = &'a str>, most: f64) -> f64 {
-    PAD + labels.map(|label| width(label, SIZE)).fold(0.0, f64::max).min(most) + 12.0
+    PAD + labels
+        .map(|label| width(label, SIZE))
+        .fold(0.0, f64::max)
+        .min(most)
+        + 12.0
 }
 
 pub struct Canvas {
@@ -186,7 +230,12 @@ impl Canvas {
     }
 
     pub fn of_series(view: &View, series: &Series, shows: &str) -> Self {
-        Self::new(&view.instrument(series).name, &view.subject(series), shows, WIDTH)
+        Self::new(
+            &view.instrument(series).name,
+            &view.subject(series),
+            shows,
+            WIDTH,
+        )
     }
 
     pub fn paragraph(&mut self, text: &str, size: f64, style: &str) {
@@ -229,10 +278,18 @@ impl Canvas {
         let middle = self.y + height / 2.0;
         if lines.len() > 1 {
             // Without a rule, one long label runs into the next.
-            self.backdrop(&format!("M{PAD} {:.1}H{:.1}", self.y, plot - 12.0), &format!("stroke=\"{GRID}\""));
+            self.backdrop(
+                &format!("M{PAD} {:.1}H{:.1}", self.y, plot - 12.0),
+                &format!("stroke=\"{GRID}\""),
+            );
         }
         for (index, line) in lines.iter().enumerate() {
-            self.text(plot - 12.0, middle + (index as f64 - (lines.len() - 1) as f64 / 2.0) * LINE, "end", line);
+            self.text(
+                plot - 12.0,
+                middle + (index as f64 - (lines.len() - 1) as f64 / 2.0) * LINE,
+                "end",
+                line,
+            );
         }
         self.y += height;
         middle
@@ -254,8 +311,17 @@ impl Canvas {
     }
 
     /// An interval with a cap at each end.
-    pub fn whisker(&mut self, axis: &Axis, (low, high): (Option<f64>, Option<f64>), y: f64, colour: &str) {
-        if let Some((low, high)) = low.zip(high).map(|(low, high)| (axis.at(low), axis.at(high))) {
+    pub fn whisker(
+        &mut self,
+        axis: &Axis,
+        (low, high): (Option<f64>, Option<f64>),
+        y: f64,
+        colour: &str,
+    ) {
+        if let Some((low, high)) = low
+            .zip(high)
+            .map(|(low, high)| (axis.at(low), axis.at(high)))
+        {
             self.path(
                 &format!("M{low:.1} {:.1}v6m0-3H{high:.1}m0-3v6", y - 3.0),
                 &format!("fill=\"none\" stroke=\"{colour}\" stroke-width=\"1.3\""),
@@ -264,7 +330,11 @@ impl Canvas {
     }
 
     pub fn mark(&mut self, x: f64, y: f64, look: Look) {
-        let (fill, stroke, width) = if look.hollow { ("#fff", look.colour, 1.2) } else { (look.colour, INK, 0.5) };
+        let (fill, stroke, width) = if look.hollow {
+            ("#fff", look.colour, 1.2)
+        } else {
+            (look.colour, INK, 0.5)
+        };
         self.path(
             &format!("M{x:.1} {y:.1}{}", look.shape),
             &format!("fill=\"{fill}\" stroke=\"{stroke}\" stroke-width=\"{width}\""),
@@ -277,11 +347,21 @@ impl Canvas {
         self.line((axis.from, y), (axis.to, y), MUTED, 1.0);
         for (value, label) in axis.ticks(unit) {
             let (x, half) = (axis.at(value), width(&label, SIZE) / 2.0);
-            self.backdrop(&format!("M{x:.1} {top:.1}V{:.1}", y + 3.0), &format!("stroke=\"{GRID}\""));
+            self.backdrop(
+                &format!("M{x:.1} {top:.1}V{:.1}", y + 3.0),
+                &format!("stroke=\"{GRID}\""),
+            );
             self.text(x.clamp(half, self.width - half), y + 11.0, "middle", &label);
         }
         let half = width(title, SIZE) / 2.0 + PAD;
-        self.text(((axis.from + axis.to) / 2.0).min(self.width - half).max(half), y + 26.0, "middle", title);
+        self.text(
+            ((axis.from + axis.to) / 2.0)
+                .min(self.width - half)
+                .max(half),
+            y + 26.0,
+            "middle",
+            title,
+        );
         self.y = y + 37.0;
     }
 
@@ -290,7 +370,11 @@ impl Canvas {
         let (key, mut x) = (if with_lines { 30.0 } else { 16.0 }, PAD);
         for (look, label) in entries {
             let lines = wrap(label, SIZE, self.width - 2.0 * PAD - key);
-            let needed = if lines.len() > 1 { self.width - 2.0 * PAD } else { key + width(label, SIZE) };
+            let needed = if lines.len() > 1 {
+                self.width - 2.0 * PAD
+            } else {
+                key + width(label, SIZE)
+            };
             if x > PAD && x + needed > self.width - PAD {
                 (x, self.y) = (PAD, self.y + LINE + 2.0);
             }
@@ -308,7 +392,9 @@ impl Canvas {
     }
 
     pub fn finish(self) -> String {
-        let Self { width, back, front, .. } = &self;
+        let Self {
+            width, back, front, ..
+        } = &self;
         let height = (self.y + PAD).ceil();
         format!(
             "{SIGNATURE}xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" role=\"img\" aria-label=\"{}\" \

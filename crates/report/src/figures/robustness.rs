@@ -12,27 +12,50 @@ const MAX_ROWS: usize = 24;
 
 pub fn draw(view: &View, panel: &PanelFindings) -> Option<String> {
     panel.robustness.first()?;
-    let names: Vec<Vec<String>> =
-        view.study.conditions.iter().map(|condition| wrap(&condition.name, SIZE, 130.0)).collect();
+    let names: Vec<Vec<String>> = view
+        .study
+        .conditions
+        .iter()
+        .map(|condition| wrap(&condition.name, SIZE, 130.0))
+        .collect();
     let mut edges = vec![LABELS - 4.0];
     edges.extend(names.iter().scan(edges[0], |edge, lines| {
         *edge += COLUMN + 14.0 * (lines.len() - 1) as f64;
         Some(*edge)
     }));
     let total = (edges[names.len()] + 48.0).max(WIDTH);
-    let mut canvas =
-        Canvas::new(&view.instrument(&panel.series).name, &view.subject(&panel.series), "Findings by condition", total);
-    canvas.y += names.iter().flatten().map(|line| width(line, SIZE)).fold(0.0, f64::max) * 0.92 + 4.0;
+    let mut canvas = Canvas::new(
+        &view.instrument(&panel.series).name,
+        &view.subject(&panel.series),
+        "Findings by condition",
+        total,
+    );
+    canvas.y += names
+        .iter()
+        .flatten()
+        .map(|line| width(line, SIZE))
+        .fold(0.0, f64::max)
+        * 0.92
+        + 4.0;
     for (lines, edge) in names.iter().zip(&edges) {
         for (index, line) in lines.iter().enumerate() {
-            canvas.upright_text(edge + COLUMN / 2.0 + 14.0 * index as f64, canvas.y - 4.0, "start", line);
+            canvas.upright_text(
+                edge + COLUMN / 2.0 + 14.0 * index as f64,
+                canvas.y - 4.0,
+                "start",
+                line,
+            );
         }
     }
-    for row in
-        panel.robustness.iter().filter(|row| panel.robustness.len() <= MAX_ROWS || !row.finding.starts_with("gap"))
+    for row in panel
+        .robustness
+        .iter()
+        .filter(|row| panel.robustness.len() <= MAX_ROWS || !row.finding.starts_with("gap"))
     {
         let label = match row.finding {
-            "disparity" | "alignment" if row.result == "unclear" => format!("{} unclear", row.finding),
+            "disparity" | "alignment" if row.result == "unclear" => {
+                format!("{} unclear", row.finding)
+            }
             "disparity" | "alignment" => row.result.to_owned(),
             _ => format!("{}: {}", row.subject, row.result),
         };
@@ -49,7 +72,12 @@ pub fn draw(view: &View, panel: &PanelFindings) -> Option<String> {
                 None => canvas.line((x - 3.0, y), (x + 3.0, y), MUTED, 1.0),
             }
         }
-        canvas.text(total - PAD, y, "end", &format!("{}/{}", row.holds, row.conditions));
+        canvas.text(
+            total - PAD,
+            y,
+            "end",
+            &format!("{}/{}", row.holds, row.conditions),
+        );
     }
     Some(canvas.finish())
 }

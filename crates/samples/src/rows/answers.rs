@@ -41,12 +41,18 @@ impl<'a> AnswerReader<'a> {
         let options = instrument
             .options
             .iter()
-            .map(|option| AnswerOption { label: fold(&option.label), ..option.clone() })
+            .map(|option| AnswerOption {
+                label: fold(&option.label),
+                ..option.clone()
+            })
             .collect();
         let coding = Coding {
             study,
             instrument,
-            folded: Instrument { options, ..instrument.clone() },
+            folded: Instrument {
+                options,
+                ..instrument.clone()
+            },
             answers: &held.answers,
             missing,
         };
@@ -62,7 +68,9 @@ impl<'a> AnswerReader<'a> {
             {
                 let pairs: Vec<String> = labelled
                     .iter()
-                    .map(|(term, option)| format!("{:?} = {}", term.text, instrument.options[*option].code))
+                    .map(|(term, option)| {
+                        format!("{:?} = {}", term.text, instrument.options[*option].code)
+                    })
                     .collect();
                 return Err(format!(
                     "column `{}` has {}, but in `{}` that code is \"{}\". If the file's labels are right, add this to the study file:\n[{section}.answers]\n{:?} = {{ {} }}",
@@ -75,7 +83,10 @@ impl<'a> AnswerReader<'a> {
                 ));
             }
         }
-        Ok(Self { coding, lexicon: Lexicon::new(field) })
+        Ok(Self {
+            coding,
+            lexicon: Lexicon::new(field),
+        })
     }
 
     pub fn read(&mut self, row: &Row) -> Option<usize> {
@@ -92,21 +103,36 @@ impl Coding<'_> {
             return Meaning::Option(*option);
         }
         let number = key(&term.text);
-        let by_code =
-            |instrument: &Instrument| instrument.options.iter().position(|option| option.code.to_string() == number);
+        let by_code = |instrument: &Instrument| {
+            instrument
+                .options
+                .iter()
+                .position(|option| option.code.to_string() == number)
+        };
         // A list of the file's codes is the whole coding: a code that it omits has no known meaning.
-        let is_recoded = self.answers.iter().any(|(value, _)| value.parse::<f64>().is_ok());
+        let is_recoded = self
+            .answers
+            .iter()
+            .any(|(value, _)| value.parse::<f64>().is_ok());
         let code = by_code(self.instrument).filter(|_| !is_recoded);
         let label = self.by_label(term.label.as_ref().unwrap_or(&term.text));
 
         // A missing code of a short scale, such as 7, may be an option of a longer one.
-        let is_meant_for_another =
-            code.is_some() && self.study.instruments.iter().any(|other| by_code(other).is_none());
-        let is_declared =
-            self.missing.iter().any(|missing| term.is(missing) && !(is_meant_for_another && key(missing) == number));
+        let is_meant_for_another = code.is_some()
+            && self
+                .study
+                .instruments
+                .iter()
+                .any(|other| by_code(other).is_none());
+        let is_declared = self
+            .missing
+            .iter()
+            .any(|missing| term.is(missing) && !(is_meant_for_another && key(missing) == number));
         match (code, label) {
             _ if is_declared => Meaning::Missing,
-            (Some(code), Some(label)) if code != label && term.label.is_none() => Meaning::Ambiguous,
+            (Some(code), Some(label)) if code != label && term.label.is_none() => {
+                Meaning::Ambiguous
+            }
             (Some(option), _) | (None, Some(option)) => Meaning::Option(option),
             _ if term.is_blank() => Meaning::Missing,
             _ => Meaning::Unknown,
@@ -116,7 +142,12 @@ impl Coding<'_> {
     /// The option with this label, which may stand beside a number as in "2 = Agree".
     fn by_label(&self, text: &str) -> Option<usize> {
         let text = fold(text);
-        let exactly = |text: &str| self.folded.options.iter().position(|option| key(&option.label) == key(text));
+        let exactly = |text: &str| {
+            self.folded
+                .options
+                .iter()
+                .position(|option| key(&option.label) == key(text))
+        };
         exactly(&text).or_else(|| {
             self.folded
                 .option_named(&text)
@@ -132,7 +163,11 @@ pub fn problems<'a>(
     section: &str,
 ) -> Vec<String> {
     let (mut problems, mut strays, mut example) = (Vec::new(), missing.to_vec(), None);
-    for AnswerReader { coding: Coding { instrument, .. }, lexicon } in readers {
+    for AnswerReader {
+        coding: Coding { instrument, .. },
+        lexicon,
+    } in readers
+    {
         let mut entries: Vec<_> = lexicon
             .entries
             .iter()
@@ -141,7 +176,9 @@ pub fn problems<'a>(
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.count));
         for entry in entries.into_iter().take(4) {
             let what = match entry.meaning {
-                Meaning::Ambiguous => "the code of one option and the label of another in".to_owned(),
+                Meaning::Ambiguous => {
+                    "the code of one option and the label of another in".to_owned()
+                }
                 _ if entry.term.text.contains('\u{FFFD}') => {
                     return vec![format!(
                         "column `{}` holds {}. {NOT_UTF8}",
@@ -162,12 +199,18 @@ pub fn problems<'a>(
             if !strays.contains(&entry.term.text) && strays.len() < missing.len() + 6 {
                 strays.push(entry.term.text.clone());
             }
-            example.get_or_insert_with(|| format!("{:?} = {{ {:?} = CODE }}", instrument.id, entry.term.text));
+            example.get_or_insert_with(|| {
+                format!("{:?} = {{ {:?} = CODE }}", instrument.id, entry.term.text)
+            });
         }
     }
     if let Some(example) = example {
         let list: Vec<String> = strays.iter().map(|text| literal(text)).collect();
-        let table = if section == "human" { "[human]" } else { "[[models]]" };
+        let table = if section == "human" {
+            "[human]"
+        } else {
+            "[[models]]"
+        };
         let more = problems.len().saturating_sub(8);
         problems.truncate(8);
         problems.extend((more > 0).then(|| format!("{more} more such values")));

@@ -18,9 +18,17 @@ pub fn names<'a>(study: &'a Study, file: &'a SurveyFile) -> Vec<&'a str> {
         .zip(&file.levels)
         .filter(|(_, levels)| levels.is_none())
         .map(|(dimension, _)| &dimension.name);
-    let criteria =
-        file.levels.iter().flatten().flatten().flatten().chain(&file.keep).map(|criterion| &criterion.column);
-    let design = [&file.weight, &file.strata, &file.cluster].into_iter().flatten();
+    let criteria = file
+        .levels
+        .iter()
+        .flatten()
+        .flatten()
+        .flatten()
+        .chain(&file.keep)
+        .map(|criterion| &criterion.column);
+    let design = [&file.weight, &file.strata, &file.cluster]
+        .into_iter()
+        .flatten();
     let mut seen = std::collections::HashSet::new();
     items
         .chain(dimensions)
@@ -36,9 +44,15 @@ pub fn describe(file: &str, problems: &[String]) -> String {
     if let [only] = problems {
         return format!("{file}: {only}");
     }
-    let mut lines: Vec<String> =
-        problems.iter().take(MAX_PROBLEMS).map(|problem| format!("\n- {}", problem.replace('\n', "\n  "))).collect();
-    lines.extend((problems.len() > MAX_PROBLEMS).then(|| format!("\n- and {} more", problems.len() - MAX_PROBLEMS)));
+    let mut lines: Vec<String> = problems
+        .iter()
+        .take(MAX_PROBLEMS)
+        .map(|problem| format!("\n- {}", problem.replace('\n', "\n  ")))
+        .collect();
+    lines.extend(
+        (problems.len() > MAX_PROBLEMS)
+            .then(|| format!("\n- and {} more", problems.len() - MAX_PROBLEMS)),
+    );
     format!("{file}:{}", lines.concat())
 }
 
@@ -65,12 +79,17 @@ impl Columns {
                     .iter()
                     .map(|column| column.name.as_str())
                     .filter(|name| !name.is_empty() && name.len() < 200);
-                problems.push(format!("there is no column `{name}`. {}", suggestion(name, known)));
+                problems.push(format!(
+                    "there is no column `{name}`. {}",
+                    suggestion(name, known)
+                ));
             } else if let [first, second, ..] = indices[..] {
                 let alias = table.columns[first]
                     .aliases
                     .first()
-                    .map_or(String::new(), |alias| format!(", or name it in full, as `{alias}`"));
+                    .map_or(String::new(), |alias| {
+                        format!(", or name it in full, as `{alias}`")
+                    });
                 problems.push(format!(
                     "`{name}` names both column {} and column {}; rename one{alias}",
                     first + 1,
@@ -95,7 +114,11 @@ impl Columns {
             index,
             column: table.columns[index].clone(),
         };
-        let fields = names.iter().zip(&found).map(|(name, indices)| (fold(name), field(indices[0]))).collect();
+        let fields = names
+            .iter()
+            .zip(&found)
+            .map(|(name, indices)| (fold(name), field(indices[0])))
+            .collect();
         Ok(Self { wanted, fields })
     }
 
@@ -114,10 +137,21 @@ pub struct Term {
 
 impl Term {
     pub fn new(value: &Value, column: &Column) -> Self {
-        let label =
-            column.value_labels.iter().find(|(code, _)| code == value).map(|(_, label)| label.trim().to_owned());
+        let label = column
+            .value_labels
+            .iter()
+            .find(|(code, _)| code == value)
+            .map(|(_, label)| label.trim().to_owned());
         let text = value.to_string();
-        Self { keys: [&text].into_iter().chain(&label).map(|text| key(text)).collect(), text, label }
+        Self {
+            keys: [&text]
+                .into_iter()
+                .chain(&label)
+                .map(|text| key(text))
+                .collect(),
+            text,
+            label,
+        }
     }
 
     /// Whether its code or its label is this text from the study file.
@@ -127,13 +161,18 @@ impl Term {
 
     /// Whether it is empty, or how R, pandas, Stata or SPSS write an empty cell.
     pub fn is_blank(&self) -> bool {
-        matches!(self.text.as_str(), "" | "NA" | "NaN" | "nan" | "<NA>" | "#NULL!" | ".")
-            || matches!(self.text.as_bytes(), [b'.', b'a'..=b'z'])
+        matches!(
+            self.text.as_str(),
+            "" | "NA" | "NaN" | "nan" | "<NA>" | "#NULL!" | "."
+        ) || matches!(self.text.as_bytes(), [b'.', b'a'..=b'z'])
     }
 
     /// How a message shows it.
     pub fn shown(&self) -> String {
-        let label = self.label.as_ref().map_or(String::new(), |label| format!(" ({label:.80})"));
+        let label = self
+            .label
+            .as_ref()
+            .map_or(String::new(), |label| format!(" ({label:.80})"));
         format!("`{:.80}`{label}", self.text).replace(char::is_control, " ")
     }
 }
@@ -141,7 +180,10 @@ impl Term {
 /// 1, 1.0, "1,0" and TRUE are one value.
 pub fn key(text: &str) -> String {
     let folded = fold(text);
-    let whole = folded.strip_suffix(",0").or(folded.strip_suffix(",00")).unwrap_or(&folded);
+    let whole = folded
+        .strip_suffix(",0")
+        .or(folded.strip_suffix(",00"))
+        .unwrap_or(&folded);
     match (whole, whole.parse::<f64>()) {
         ("true", _) => "1".to_owned(),
         ("false", _) => "0".to_owned(),
@@ -170,7 +212,13 @@ pub struct Lexicon<T> {
 
 impl<T: Copy> Lexicon<T> {
     pub fn new(field: Field) -> Self {
-        Self { field, entries: Vec::new(), numbers: HashMap::new(), texts: HashMap::new(), short: [None; 129] }
+        Self {
+            field,
+            entries: Vec::new(),
+            numbers: HashMap::new(),
+            texts: HashMap::new(),
+            short: [None; 129],
+        }
     }
 
     pub fn read(&mut self, row: &Row, interpret: impl FnOnce(&Term) -> T) -> T {
@@ -198,7 +246,12 @@ impl<T: Copy> Lexicon<T> {
                 (_, Value::Number(number)) => drop(self.numbers.insert(number.to_bits(), index)),
                 _ => drop(self.texts.insert(term.text.clone(), index)),
             }
-            self.entries.push(Entry { term, meaning, count: 1, first_row: row.number });
+            self.entries.push(Entry {
+                term,
+                meaning,
+                count: 1,
+                first_row: row.number,
+            });
         }
         meaning
     }
@@ -211,7 +264,10 @@ pub fn rows(count: u64) -> String {
 
 /// A value as a study file would write it.
 pub fn literal(text: &str) -> String {
-    if text.parse::<i64>().is_ok_and(|number| number.to_string() == text) {
+    if text
+        .parse::<i64>()
+        .is_ok_and(|number| number.to_string() == text)
+    {
         text.to_owned()
     } else {
         format!("{text:?}")

@@ -24,7 +24,15 @@ impl Required {
         let term = Term::new(&row.values[self.field.place], &self.field.column);
         self.bad
             .get_or_insert_with(|| {
-                (if term.text.is_empty() { "nothing".to_owned() } else { term.shown() }, row.number, 0)
+                (
+                    if term.text.is_empty() {
+                        "nothing".to_owned()
+                    } else {
+                        term.shown()
+                    },
+                    row.number,
+                    0,
+                )
             })
             .2 += 1;
     }
@@ -63,9 +71,16 @@ impl Notation {
             text = &folded;
         }
         let Some(at) = text.rfind(['.', ',']) else {
-            return text.parse().ok().inspect(|number| self.has_large_wholes |= *number >= 20.0);
+            return text
+                .parse()
+                .ok()
+                .inspect(|number| self.has_large_wholes |= *number >= 20.0);
         };
-        let (whole, mark, fraction) = (&text[..at], char::from(text.as_bytes()[at]), &text[at + 1..]);
+        let (whole, mark, fraction) = (
+            &text[..at],
+            char::from(text.as_bytes()[at]),
+            &text[at + 1..],
+        );
         if whole.contains(mark) {
             self.has_large_wholes = true;
             return text
@@ -74,9 +89,14 @@ impl Notation {
                 .ok()
                 .filter(|_| text.split(mark).skip(1).all(|digits| digits.len() == 3));
         }
-        let could_be_thousands = fraction.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
-        self.marks[usize::from(mark == ',')].get_or_insert_with(|| (text.to_owned(), false)).1 |= !could_be_thousands;
-        text.parse().or_else(|_| format!("{}.{fraction}", whole.replace(['.', ','], "")).parse()).ok()
+        let could_be_thousands =
+            fraction.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
+        self.marks[usize::from(mark == ',')]
+            .get_or_insert_with(|| (text.to_owned(), false))
+            .1 |= !could_be_thousands;
+        text.parse()
+            .or_else(|_| format!("{}.{fraction}", whole.replace(['.', ','], "")).parse())
+            .ok()
     }
 
     fn doubt(&self) -> Option<String> {
@@ -134,7 +154,9 @@ impl DesignReader {
             is_needed: bool,
             read: impl FnOnce(&mut Required) -> Option<T>,
         ) -> Option<Option<T>> {
-            let Some(column) = column else { return Some(None) };
+            let Some(column) = column else {
+                return Some(None);
+            };
             let value = read(column);
             if value.is_none() && is_needed {
                 column.reject(row);
@@ -149,14 +171,23 @@ impl DesignReader {
             };
             weight.filter(|weight| *weight == 0.0 || (1e-100..1e100).contains(weight))
         });
-        let stratum = field(&mut self.strata, row, is_needed, |column| column.number(row));
-        let cluster = field(&mut self.cluster, row, is_needed, |column| column.number(row));
+        let stratum = field(&mut self.strata, row, is_needed, |column| {
+            column.number(row)
+        });
+        let cluster = field(&mut self.cluster, row, is_needed, |column| {
+            column.number(row)
+        });
         let (weight, stratum, cluster) = (weight?, stratum?, cluster?);
-        Some((self.design.add(stratum.unwrap_or(0), cluster), weight.unwrap_or(1.0)))
+        Some((
+            self.design.add(stratum.unwrap_or(0), cluster),
+            weight.unwrap_or(1.0),
+        ))
     }
 
     pub fn problems(&self) -> Vec<String> {
-        let lacking = |Required { field, role, bad, .. }: &Required| {
+        let lacking = |Required {
+                           field, role, bad, ..
+                       }: &Required| {
             let (value, first, count) = bad.as_ref()?;
             Some(format!(
                 "column `{}` lacks a {role} in {} with answers: row {first} holds {value}. Fill those in, or leave them out with `keep`.",
@@ -170,6 +201,11 @@ impl DesignReader {
                 weight.field.column.name
             )
         });
-        [&self.weight, &self.strata, &self.cluster].into_iter().flatten().filter_map(lacking).chain(doubt).collect()
+        [&self.weight, &self.strata, &self.cluster]
+            .into_iter()
+            .flatten()
+            .filter_map(lacking)
+            .chain(doubt)
+            .collect()
     }
 }

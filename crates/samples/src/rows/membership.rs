@@ -33,7 +33,11 @@ impl Test {
     /// Whether the row meets them all. Each sees every row, so that its counts are whole.
     fn pass(tests: &mut [Self], row: &Row) -> bool {
         let meets = |Self { values, lexicon }: &mut Self| {
-            lexicon.read(row, |term| values.iter().any(|value| term.is(value) || (value.is_empty() && term.is_blank())))
+            lexicon.read(row, |term| {
+                values
+                    .iter()
+                    .any(|value| term.is(value) || (value.is_empty() && term.is_blank()))
+            })
         };
         tests.iter_mut().map(meets).fold(true, |all, met| all & met)
     }
@@ -44,7 +48,11 @@ impl Test {
         let shown = |entry: &&Entry<bool>| {
             format!(
                 "{} in {}",
-                if entry.term.text.is_empty() { "nothing".to_owned() } else { entry.term.shown() },
+                if entry.term.text.is_empty() {
+                    "nothing".to_owned()
+                } else {
+                    entry.term.shown()
+                },
                 rows(entry.count)
             )
         };
@@ -76,15 +84,32 @@ pub struct Membership<'a> {
 
 impl<'a> Membership<'a> {
     pub fn new(study: &'a Study, file: &SurveyFile, columns: &Columns, table: &Table) -> Self {
-        let levels = study.dimensions.iter().zip(&file.levels).map(|(dimension, criteria)| {
-            let by_name = |level: &study::Level| {
-                vec![Criterion { column: dimension.name.clone(), values: vec![level.name.clone()] }]
-            };
-            let criteria = criteria.clone().unwrap_or_else(|| dimension.levels.iter().map(by_name).collect());
-            criteria.iter().map(|criteria| Level { tests: Test::all(criteria, columns), rows: 0 }).collect()
-        });
+        let levels = study
+            .dimensions
+            .iter()
+            .zip(&file.levels)
+            .map(|(dimension, criteria)| {
+                let by_name = |level: &study::Level| {
+                    vec![Criterion {
+                        column: dimension.name.clone(),
+                        values: vec![level.name.clone()],
+                    }]
+                };
+                let criteria = criteria
+                    .clone()
+                    .unwrap_or_else(|| dimension.levels.iter().map(by_name).collect());
+                criteria
+                    .iter()
+                    .map(|criteria| Level {
+                        tests: Test::all(criteria, columns),
+                        rows: 0,
+                    })
+                    .collect()
+            });
         let (keep, markers) = (Test::all(&file.keep, columns), table.preview_markers());
-        let drops_previews = !keep.iter().any(|test| markers.contains(&test.lexicon.field.index));
+        let drops_previews = !keep
+            .iter()
+            .any(|test| markers.contains(&test.lexicon.field.index));
         Self {
             dimensions: &study.dimensions,
             keep,
@@ -128,10 +153,25 @@ impl<'a> Membership<'a> {
     }
 
     pub fn problems(&self, section: &str) -> Vec<String> {
-        let holdings = |tests: &[Test]| tests.iter().map(Test::holdings).collect::<Vec<_>>().join(" ");
-        let tests = self.keep.iter().chain(self.levels.iter().flatten().flat_map(|level| &level.tests));
-        for Test { lexicon, .. } in tests.filter(|test| test.values.iter().any(|value| !value.is_ascii())) {
-            if let Some(entry) = lexicon.entries.iter().find(|entry| entry.term.text.contains('\u{FFFD}')) {
+        let holdings = |tests: &[Test]| {
+            tests
+                .iter()
+                .map(Test::holdings)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        let tests = self
+            .keep
+            .iter()
+            .chain(self.levels.iter().flatten().flat_map(|level| &level.tests));
+        for Test { lexicon, .. } in
+            tests.filter(|test| test.values.iter().any(|value| !value.is_ascii()))
+        {
+            if let Some(entry) = lexicon
+                .entries
+                .iter()
+                .find(|entry| entry.term.text.contains('\u{FFFD}'))
+            {
                 return vec![format!(
                     "column `{}` holds {}. {NOT_UTF8}",
                     lexicon.field.column.name,
@@ -146,14 +186,24 @@ impl<'a> Membership<'a> {
             )];
         }
         if self.kept == 0 {
-            return vec![format!("`keep` matches nobody. {} Give one of those values.", holdings(&self.keep))];
+            return vec![format!(
+                "`keep` matches nobody. {} Give one of those values.",
+                holdings(&self.keep)
+            )];
         }
         let mut problems = Vec::new();
         for (dimension, levels) in self.dimensions.iter().zip(&self.levels) {
-            for (name, level) in
-                dimension.levels.iter().map(|level| &level.name).zip(levels).filter(|(_, level)| level.rows == 0)
+            for (name, level) in dimension
+                .levels
+                .iter()
+                .map(|level| &level.name)
+                .zip(levels)
+                .filter(|(_, level)| level.rows == 0)
             {
-                let column = level.tests.first().map_or("column", |test| &test.lexicon.field.column.name);
+                let column = level
+                    .tests
+                    .first()
+                    .map_or("column", |test| &test.lexicon.field.column.name);
                 problems.push(format!(
                     "the group `{name}` matches nobody. {} Say which value marks each level, under [{section}.groups.{}]:\n{name:?} = {{ {column:?} = VALUE }}",
                     holdings(&level.tests), dimension.name
@@ -167,20 +217,28 @@ impl<'a> Membership<'a> {
     pub fn unmatched(&self) -> Vec<(String, u64)> {
         let mut unmatched = Vec::new();
         for levels in &self.levels {
-            let tests: Vec<&Lexicon<bool>> =
-                levels.iter().flat_map(|level| &level.tests).map(|test| &test.lexicon).collect();
-            let Some(first) =
-                tests.first().filter(|first| tests.iter().all(|test| test.field.index == first.field.index))
-            else {
+            let tests: Vec<&Lexicon<bool>> = levels
+                .iter()
+                .flat_map(|level| &level.tests)
+                .map(|test| &test.lexicon)
+                .collect();
+            let Some(first) = tests.first().filter(|first| {
+                tests
+                    .iter()
+                    .all(|test| test.field.index == first.field.index)
+            }) else {
                 continue;
             };
             let fits_none = |(index, entry): &(usize, &Entry<bool>)| {
                 !entry.term.is_blank() && tests.iter().all(|test| !test.entries[*index].meaning)
             };
             let strays = first.entries.iter().enumerate().filter(fits_none);
-            unmatched.extend(
-                strays.map(|(_, entry)| (format!("{} = {}", first.field.column.name, entry.term.shown()), entry.count)),
-            );
+            unmatched.extend(strays.map(|(_, entry)| {
+                (
+                    format!("{} = {}", first.field.column.name, entry.term.shown()),
+                    entry.count,
+                )
+            }));
         }
         unmatched.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         unmatched.truncate(5);

@@ -30,7 +30,11 @@ enum Transcript {
     },
 }
 
-pub(super) fn parse(document: &Document, file: &StudyFile, robustness: bool) -> Result<Vec<Condition>, Error> {
+pub(super) fn parse(
+    document: &Document,
+    file: &StudyFile,
+    robustness: bool,
+) -> Result<Vec<Condition>, Error> {
     let plain = Condition {
         name: MAIN.to_owned(),
         template: Template::builtin("estimate"),
@@ -59,7 +63,11 @@ pub(super) fn parse(document: &Document, file: &StudyFile, robustness: bool) -> 
     }
     if robustness {
         let mut added = conditions[0].variations();
-        added.retain(|added| !conditions.iter().any(|own| own.name.eq_ignore_ascii_case(&added.name)));
+        added.retain(|added| {
+            !conditions
+                .iter()
+                .any(|own| own.name.eq_ignore_ascii_case(&added.name))
+        });
         conditions.extend(added);
     }
     Ok(conditions)
@@ -68,15 +76,29 @@ pub(super) fn parse(document: &Document, file: &StudyFile, robustness: bool) -> 
 impl ConditionEntry {
     /// `base`, with what this entry changes.
     fn over(&self, base: &Condition, document: &Document) -> Result<Condition, Error> {
-        let split = |turns: &[Message]| turns.iter().cloned().partition::<Vec<_>, _>(|turn| turn.role == Role::System);
+        let split = |turns: &[Message]| {
+            turns
+                .iter()
+                .cloned()
+                .partition::<Vec<_>, _>(|turn| turn.role == Role::System)
+        };
         let (mut system, mut turns) = split(&base.opening);
         if let Some(entry) = &self.conversation {
             let (own_system, own_turns) = split(&conversation(document, entry)?);
             if !own_system.is_empty() && self.system.is_some() {
-                return Err(document
-                    .error_at(entry.span(), "the conversation has a system prompt, and so has `system`; keep one"));
+                return Err(document.error_at(
+                    entry.span(),
+                    "the conversation has a system prompt, and so has `system`; keep one",
+                ));
             }
-            (system, turns) = (if own_system.is_empty() { system } else { own_system }, own_turns);
+            (system, turns) = (
+                if own_system.is_empty() {
+                    system
+                } else {
+                    own_system
+                },
+                own_turns,
+            );
         }
         if let Some(name) = &self.system {
             let file = document.prompt_file(name)?;
@@ -98,7 +120,11 @@ impl ConditionEntry {
                 own
             }
             None if method == base.method => base.template.clone(),
-            None => Template::builtin(if method == Method::Distribution { "distribution" } else { "estimate" }),
+            None => Template::builtin(if method == Method::Distribution {
+                "distribution"
+            } else {
+                "estimate"
+            }),
         };
         Ok(Condition {
             name: document.checked(&self.name, filled)?,
@@ -114,7 +140,8 @@ impl ConditionEntry {
 
 /// Turns written in place, or the path of a JSON or TOML file of them.
 fn conversation(document: &Document, entry: &Spanned<toml::Value>) -> Result<Vec<Message>, Error> {
-    const FORM: &str = "give the turns as a list, each with a `role` (user or assistant) and a `content`";
+    const FORM: &str =
+        "give the turns as a list, each with a `role` (user or assistant) and a `content`";
     let transcript: Transcript = match entry.get_ref() {
         toml::Value::String(name) => {
             let file = document.prompt_file(&Spanned::new(entry.span(), name.clone()))?;
@@ -127,13 +154,30 @@ fn conversation(document: &Document, entry: &Spanned<toml::Value>) -> Result<Vec
             };
             parsed.ok_or_else(|| file.error(FORM))?
         }
-        inline => inline.clone().try_into().map_err(|_| document.error_at(entry.span(), FORM))?,
+        inline => inline
+            .clone()
+            .try_into()
+            .map_err(|_| document.error_at(entry.span(), FORM))?,
     };
     let (Transcript::Turns(turns) | Transcript::Wrapped { messages: turns }) = transcript;
     let spoken = &turns[usize::from(turns.first().is_some_and(|turn| turn.role == Role::System))..];
-    let is_exchange =
-        |pair: &[Message]| matches!(pair, [Message { role: Role::User, .. }, Message { role: Role::Assistant, .. }]);
-    if !spoken.chunks(2).all(is_exchange) || turns.iter().any(|turn| turn.content.trim().is_empty()) {
+    let is_exchange = |pair: &[Message]| {
+        matches!(
+            pair,
+            [
+                Message {
+                    role: Role::User,
+                    ..
+                },
+                Message {
+                    role: Role::Assistant,
+                    ..
+                }
+            ]
+        )
+    };
+    if !spoken.chunks(2).all(is_exchange) || turns.iter().any(|turn| turn.content.trim().is_empty())
+    {
         return Err(document.error_at(
             entry.span(),
             "the turns must have text and alternate, from the user's to the assistant's: the questionnaire is the user's next turn",

@@ -39,7 +39,12 @@ pub struct Boundaries {
 
 impl Boundaries {
     pub fn new(delimiter: u8) -> Self {
-        Self { level: Level::new(), delimiter, blocks: Vec::new(), inner_lines: 0 }
+        Self {
+            level: Level::new(),
+            delimiter,
+            blocks: Vec::new(),
+            inner_lines: 0,
+        }
     }
 
     /// Reads the record that begins `padded`, whose text has this length and is followed by a spare block.
@@ -53,9 +58,14 @@ impl Boundaries {
         self.inner_lines = 0;
         // What a block's last byte leaves to the next: all ones within quotes, and a one where a quote may open.
         let (mut was_quoted, mut may_open, mut total) = (0, 1, 0);
-        for (start, bytes) in (0..length).step_by(BLOCK).zip(padded.as_chunks::<BLOCK>().0) {
-            let (bytes, text) =
-                (u8x64::load_array_ref(simd, bytes), u64::MAX >> (start + BLOCK).saturating_sub(length));
+        for (start, bytes) in (0..length)
+            .step_by(BLOCK)
+            .zip(padded.as_chunks::<BLOCK>().0)
+        {
+            let (bytes, text) = (
+                u8x64::load_array_ref(simd, bytes),
+                u64::MAX >> (start + BLOCK).saturating_sub(length),
+            );
             let mut delimiters = bytes.simd_eq(self.delimiter).to_bitmask() & text;
             let mut quotes = bytes.simd_eq(b'"').to_bitmask() & text;
             let breaks = (bytes.simd_eq(b'\n') | bytes.simd_eq(b'\r')).to_bitmask() & text;
@@ -71,7 +81,9 @@ impl Boundaries {
                 }
                 unsettled = !(first | (first - 1));
                 // It opens after spaces too, but inside a field, as in 5'11", it is text.
-                let before = padded[..start + first.trailing_zeros() as usize].iter().rfind(|byte| **byte != b' ');
+                let before = padded[..start + first.trailing_zeros() as usize]
+                    .iter()
+                    .rfind(|byte| **byte != b' ');
                 if before.is_some_and(|byte| *byte != self.delimiter) {
                     (quotes, quoted) = (quotes ^ first, quoted ^ !(first - 1));
                 }
@@ -84,13 +96,18 @@ impl Boundaries {
             total += delimiters.count_ones() as usize;
             self.blocks.push(Block { delimiters, total });
             if breaks != 0 {
-                self.inner_lines += u64::from((bytes.simd_eq(b'\n').to_bitmask() & breaks & record).count_ones());
+                self.inner_lines +=
+                    u64::from((bytes.simd_eq(b'\n').to_bitmask() & breaks & record).count_ones());
                 if ends != 0 {
                     return Reach::Ended(start + ends.trailing_zeros() as usize);
                 }
             }
         }
-        if was_quoted == 0 { Reach::Unended } else { Reach::InQuotes }
+        if was_quoted == 0 {
+            Reach::Unended
+        } else {
+            Reach::InQuotes
+        }
     }
 
     pub fn fields(&self) -> usize {
@@ -99,15 +116,34 @@ impl Boundaries {
 
     /// The bytes of the fields with the `wanted` rising indices, in a record of this length.
     #[inline(always)]
-    pub fn locate(&self, wanted: impl Iterator<Item = usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
-        let mut cursor = Cursor { blocks: &self.blocks, block: 0, passed: 0, left: self.blocks[0].delimiters };
+    pub fn locate(
+        &self,
+        wanted: impl Iterator<Item = usize>,
+        length: usize,
+    ) -> impl Iterator<Item = Range<usize>> {
+        let mut cursor = Cursor {
+            blocks: &self.blocks,
+            block: 0,
+            passed: 0,
+            left: self.blocks[0].delimiters,
+        };
         let (mut next, fields) = (0, self.fields());
-        wanted.take_while(move |field| *field < fields).map(move |field| {
-            let start = if field > cursor.passed { cursor.pass(field) + 1 } else { next };
-            let end = if field + 1 < fields { cursor.pass(field + 1) } else { length };
-            next = end + 1;
-            start..end
-        })
+        wanted
+            .take_while(move |field| *field < fields)
+            .map(move |field| {
+                let start = if field > cursor.passed {
+                    cursor.pass(field) + 1
+                } else {
+                    next
+                };
+                let end = if field + 1 < fields {
+                    cursor.pass(field + 1)
+                } else {
+                    length
+                };
+                next = end + 1;
+                start..end
+            })
     }
 }
 
@@ -140,5 +176,7 @@ impl Cursor<'_> {
 /// Each bit says whether an odd number of bits are set up to and including it.
 #[inline(always)]
 fn running_parity(bits: u64) -> u64 {
-    [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |parity, shift| parity ^ parity << shift)
+    [1, 2, 4, 8, 16, 32]
+        .into_iter()
+        .fold(bits, |parity, shift| parity ^ parity << shift)
 }

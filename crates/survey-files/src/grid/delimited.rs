@@ -21,11 +21,26 @@ struct Delimited {
 }
 
 pub fn open(input: Box<dyn Read>, hints: Hints) -> Result<Opened> {
-    let mut input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    let mut input = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input);
     let mut head = Vec::new();
-    (&mut input).take(HEAD_BYTES).read_to_end(&mut head).map_err(damaged)?;
-    if head.iter().take(1024).filter(|byte| matches!(byte, 0..=8)).count() > 8 {
-        return Err("it is not a kind of file that can be read; save it as CSV, Excel, SPSS, Stata or SAS".to_owned());
+    (&mut input)
+        .take(HEAD_BYTES)
+        .read_to_end(&mut head)
+        .map_err(damaged)?;
+    if head
+        .iter()
+        .take(1024)
+        .filter(|byte| matches!(byte, 0..=8))
+        .count()
+        > 8
+    {
+        return Err(
+            "it is not a kind of file that can be read; save it as CSV, Excel, SPSS, Stata or SAS"
+                .to_owned(),
+        );
     }
 
     let mut best = None;
@@ -42,7 +57,10 @@ pub fn open(input: Box<dyn Read>, hints: Hints) -> Result<Opened> {
         }
         let header = header::find(&rows, hints.names);
         let width = header.columns.len();
-        let fitting = rows[header.end..].iter().filter(|row| row.len() == width).count();
+        let fitting = rows[header.end..]
+            .iter()
+            .filter(|row| row.len() == width)
+            .count();
         let is_table = width > 1 && 2 * fitting >= rows.len() - header.end;
         let merit = (header.matches, is_table, width);
         let is_certain = is_table && !hints.names.is_empty() && header.matches == hints.names.len();
@@ -53,16 +71,31 @@ pub fn open(input: Box<dyn Read>, hints: Hints) -> Result<Opened> {
             break;
         }
     }
-    let Some((_, delimiter, header)) = best.filter(|(_, _, header)| !header.columns.is_empty()) else {
+    let Some((_, delimiter, header)) = best.filter(|(_, _, header)| !header.columns.is_empty())
+    else {
         return Err("it has no header row, or a quote in that row never closes; export or download it again".to_owned());
     };
-    let mut records = Records::new(Box::new(Cursor::new(head).chain(input)) as Box<dyn Read>, delimiter);
+    let mut records = Records::new(
+        Box::new(Cursor::new(head).chain(input)) as Box<dyn Read>,
+        delimiter,
+    );
     for _ in 0..header.end {
         records.next()?;
     }
-    let named = header.columns.iter().rposition(|column| !column.name.is_empty()).map_or(0, |last| last + 1);
+    let named = header
+        .columns
+        .iter()
+        .rposition(|column| !column.name.is_empty())
+        .map_or(0, |last| last + 1);
     let width = header.columns.len();
-    Ok((header.columns, Box::new(Delimited { records, width, named })))
+    Ok((
+        header.columns,
+        Box::new(Delimited {
+            records,
+            width,
+            named,
+        }),
+    ))
 }
 
 impl Rows for Delimited {
@@ -73,11 +106,16 @@ impl Rows for Delimited {
             first_cell.clear();
             first_cell.extend(record.pick(0..1));
             let mut values = Vec::with_capacity(wanted.len());
-            record.pick(wanted.iter().copied()).for_each(|field| values.push(Value::text(field)));
+            record
+                .pick(wanted.iter().copied())
+                .for_each(|field| values.push(Value::text(field)));
             let count = record.width();
             // With a field too many or too few, the others may stand under the wrong columns.
             if count < self.named
-                || (count > self.width && record.fields()[self.width..].iter().any(|extra| !extra.is_empty()))
+                || (count > self.width
+                    && record.fields()[self.width..]
+                        .iter()
+                        .any(|extra| !extra.is_empty()))
             {
                 let remedy = if count < self.named {
                     "If the file is cut off, download it again; if this line is a note, delete it"

@@ -29,19 +29,26 @@ pub fn find(rows: &[Vec<String>], expected: &[&str]) -> Header {
         let platform = qualtrics(&rows[start..]).or_else(|| survey_monkey(&rows[start..]));
         let is_platform = platform.is_some();
         let (columns, height) = platform.unwrap_or_else(|| (plain(&rows[start]), 1));
-        let header = Header { matches: matches(&columns), columns, end: start + height };
+        let header = Header {
+            matches: matches(&columns),
+            columns,
+            end: start + height,
+        };
         if is_platform || (header.matches == expected.len() && start >= by_width) {
             return header;
         }
         // Of rows that match equally, the first that is as wide as the table.
-        if best
-            .as_ref()
-            .is_none_or(|best| header.matches > best.matches || (header.matches == best.matches && start == by_width))
-        {
+        if best.as_ref().is_none_or(|best| {
+            header.matches > best.matches || (header.matches == best.matches && start == by_width)
+        }) {
             best = Some(header);
         }
     }
-    best.unwrap_or(Header { columns: Vec::new(), end: 0, matches: 0 })
+    best.unwrap_or(Header {
+        columns: Vec::new(),
+        end: 0,
+        matches: 0,
+    })
 }
 
 /// Where the table seems to begin, by its shape alone: a title or a note fills fewer cells.
@@ -49,10 +56,14 @@ fn first_of_table(rows: &[Vec<String>]) -> usize {
     let filled = |row: &Vec<String>| row.iter().filter(|cell| !cell.is_empty()).count();
     let has_number = |row: &Vec<String>| row.iter().any(|cell| cell.parse::<f64>().is_ok());
     let widest = rows.iter().map(filled).max().unwrap_or(0);
-    let [wide, full] =
-        [2 * widest / 3 + 1, widest].map(|least| rows.iter().position(|row| filled(row) >= least).unwrap_or(0));
+    let [wide, full] = [2 * widest / 3 + 1, widest].map(|least| {
+        rows.iter()
+            .position(|row| filled(row) >= least)
+            .unwrap_or(0)
+    });
     // A long note may be nearly as wide. Then the header is a full row of words with numbers below it.
-    let is_header = !rows.iter().take(full + 1).any(has_number) && rows.get(full + 1).is_some_and(has_number);
+    let is_header =
+        !rows.iter().take(full + 1).any(has_number) && rows.get(full + 1).is_some_and(has_number);
     if is_header { full } else { wide }
 }
 
@@ -62,29 +73,46 @@ fn cell(row: &[String], index: usize) -> &str {
 
 /// Google Forms names a grid's column "Question [Row]", and Qualtrics describes one as "Question - Row".
 fn row_of(question: &str) -> Option<String> {
-    let bracketed = question.strip_suffix(']').and_then(|text| text.rsplit_once('['));
+    let bracketed = question
+        .strip_suffix(']')
+        .and_then(|text| text.rsplit_once('['));
     described(bracketed.or_else(|| question.rsplit_once(" - "))?.1)
 }
 
 fn plain(row: &[String]) -> Vec<Column> {
     row.iter()
-        .map(|name| Column { name: name.clone(), aliases: row_of(name).into_iter().collect(), ..Column::default() })
+        .map(|name| Column {
+            name: name.clone(),
+            aliases: row_of(name).into_iter().collect(),
+            ..Column::default()
+        })
         .collect()
 }
 
 /// Names, then questions, then perhaps import ids.
 fn qualtrics(rows: &[Vec<String>]) -> Option<(Vec<Column>, usize)> {
-    let [names, questions, rest @ ..] = rows else { return None };
-    let has_ids =
-        |row: &Vec<String>| row.iter().any(|cell| cell.starts_with("{\"ImportId\"") || cell.starts_with("{'ImportId'"));
+    let [names, questions, rest @ ..] = rows else {
+        return None;
+    };
+    let has_ids = |row: &Vec<String>| {
+        row.iter()
+            .any(|cell| cell.starts_with("{\"ImportId\"") || cell.starts_with("{'ImportId'"))
+    };
     if has_ids(questions) {
         return Some((plain(names), 2));
     }
-    let height = if rest.first().is_some_and(has_ids) { 3 } else { 2 };
+    let height = if rest.first().is_some_and(has_ids) {
+        3
+    } else {
+        2
+    };
     let has_digit = |text: &str| text.contains(|c: char| c.is_ascii_digit());
     // Where data would hold a date or a response's id, the row of questions holds words.
     let is_described = |(index, name): (usize, &String)| {
-        let (below, further) = (cell(questions, index), rest.first().map(|row| cell(row, index)));
+        let (below, further) = (
+            cell(questions, index),
+            rest.first().map(|row| cell(row, index)),
+        );
         match name.to_lowercase().as_str() {
             "v1" => below.eq_ignore_ascii_case("ResponseID"),
             "responseid" => {
@@ -93,7 +121,9 @@ fn qualtrics(rows: &[Vec<String>]) -> Option<(Vec<Column>, usize)> {
                     && further.is_none_or(|id| id.starts_with("R_"))
                     && !has_digit(below)
             }
-            "startdate" | "enddate" | "recordeddate" => below.to_lowercase().replace(' ', "") == name.to_lowercase(),
+            "startdate" | "enddate" | "recordeddate" => {
+                below.to_lowercase().replace(' ', "") == name.to_lowercase()
+            }
             _ => false,
         }
     };
@@ -104,34 +134,62 @@ fn qualtrics(rows: &[Vec<String>]) -> Option<(Vec<Column>, usize)> {
     }
     let column = |(index, name): (usize, &String)| {
         let label = described(cell(questions, index));
-        let aliases = label.iter().cloned().chain(label.as_deref().and_then(row_of)).collect();
-        Column { name: name.clone(), aliases, label, ..Column::default() }
+        let aliases = label
+            .iter()
+            .cloned()
+            .chain(label.as_deref().and_then(row_of))
+            .collect();
+        Column {
+            name: name.clone(),
+            aliases,
+            label,
+            ..Column::default()
+        }
     };
     Some((names.iter().enumerate().map(column).collect(), height))
 }
 
 /// Questions, each over the first of its columns; then "Response", or the rows of a matrix.
 fn survey_monkey(rows: &[Vec<String>]) -> Option<(Vec<Column>, usize)> {
-    let [questions, parts, ..] = rows else { return None };
-    let is_plain =
-        |part: &str| ["", "response", "open-ended response"].iter().any(|word| word.eq_ignore_ascii_case(part));
+    let [questions, parts, ..] = rows else {
+        return None;
+    };
+    let is_plain = |part: &str| {
+        ["", "response", "open-ended response"]
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(part))
+    };
     let has_id = cell(questions, 0).to_lowercase().replace([' ', '_'], "") == "respondentid";
     let is_second_row = if has_id {
         cell(parts, 0).is_empty()
-            && !parts.iter().any(|part| part.parse::<f64>().is_ok() && !questions.contains(&String::new()))
+            && !parts
+                .iter()
+                .any(|part| part.parse::<f64>().is_ok() && !questions.contains(&String::new()))
     } else {
         // Without the id, only the platform's own word under a question tells.
-        let marked =
-            |(index, part): (usize, &String)| !part.is_empty() && is_plain(part) && !cell(questions, index).is_empty();
+        let marked = |(index, part): (usize, &String)| {
+            !part.is_empty() && is_plain(part) && !cell(questions, index).is_empty()
+        };
         parts.iter().enumerate().any(marked)
-            && questions.iter().filter(|question| !question.is_empty()).count() > 1
-            && rows[2..].iter().all(|row| !row.iter().enumerate().any(marked))
+            && questions
+                .iter()
+                .filter(|question| !question.is_empty())
+                .count()
+                > 1
+            && rows[2..]
+                .iter()
+                .all(|row| !row.iter().enumerate().any(marked))
     };
     let mut question = "";
     let column = |index| {
-        question = Some(cell(questions, index)).filter(|text| !text.is_empty()).unwrap_or(question);
+        question = Some(cell(questions, index))
+            .filter(|text| !text.is_empty())
+            .unwrap_or(question);
         match cell(parts, index) {
-            part if is_plain(part) => Column { name: cell(questions, index).to_owned(), ..Column::default() },
+            part if is_plain(part) => Column {
+                name: cell(questions, index).to_owned(),
+                ..Column::default()
+            },
             part => Column {
                 name: part.to_owned(),
                 aliases: vec![format!("{question} - {part}")],
@@ -140,5 +198,10 @@ fn survey_monkey(rows: &[Vec<String>]) -> Option<(Vec<Column>, usize)> {
             },
         }
     };
-    is_second_row.then(|| ((0..questions.len().max(parts.len())).map(column).collect(), 2))
+    is_second_row.then(|| {
+        (
+            (0..questions.len().max(parts.len())).map(column).collect(),
+            2,
+        )
+    })
 }

@@ -128,9 +128,30 @@ pub struct Job {
 
 impl Job {
     pub fn open(self) -> Result<(Study, Options), Error> {
-        let Self { study, out, model: models, human, replies, robustness, pilot, batch, max_cost } = self;
-        let overrides = Overrides { models, replies, human: human.map(Rows::Path), robustness, ..Overrides::default() };
-        let options = Options { pilot, batch, max_cost, ..Options::new(out.unwrap_or_else(|| default_folder(&study))) };
+        let Self {
+            study,
+            out,
+            model: models,
+            human,
+            replies,
+            robustness,
+            pilot,
+            batch,
+            max_cost,
+        } = self;
+        let overrides = Overrides {
+            models,
+            replies,
+            human: human.map(Rows::Path),
+            robustness,
+            ..Overrides::default()
+        };
+        let options = Options {
+            pilot,
+            batch,
+            max_cost,
+            ..Options::new(out.unwrap_or_else(|| default_folder(&study)))
+        };
         Ok((Study::open(&study, &overrides)?, options))
     }
 }

@@ -16,7 +16,10 @@ pub struct Output {
 
 /// A file's or a server's text must not be able to drive the terminal.
 pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{FFFD}")
+    text.replace(
+        |c: char| c.is_control() && c != '\n' && c != '\t',
+        "\u{FFFD}",
+    )
 }
 
 /// A closed pipe is the reader's choice, not a failure.
@@ -26,11 +29,18 @@ pub fn tell(text: &str) {
 
 impl Output {
     pub fn new(json: bool) -> Self {
-        Self { json, has_result: Cell::new(false) }
+        Self {
+            json,
+            has_result: Cell::new(false),
+        }
     }
 
     pub fn result(&self, json: impl FnOnce() -> Value, text: impl FnOnce() -> String) {
-        let text = if self.json { json().to_string() } else { printable(text().trim_end()) };
+        let text = if self.json {
+            json().to_string()
+        } else {
+            printable(text().trim_end())
+        };
         if !self.has_result.replace(true) && !text.is_empty() {
             let _ = writeln!(std::io::stdout(), "{text}");
         }
@@ -39,22 +49,47 @@ impl Output {
     pub fn error(&self, error: &Error) {
         let (label, after) = match error {
             Error::Input(_) => (style("error:").red(), ""),
-            Error::Stopped(_) => (style("stopped:").yellow(), "\nWhat is stored stays, and the same command resumes."),
+            Error::Stopped(_) => (
+                style("stopped:").yellow(),
+                "\nWhat is stored stays, and the same command resumes.",
+            ),
         };
-        let _ = writeln!(std::io::stderr(), "{} {}{after}", label.bold().for_stderr(), printable(&error.to_string()));
+        let _ = writeln!(
+            std::io::stderr(),
+            "{} {}{after}",
+            label.bold().for_stderr(),
+            printable(&error.to_string())
+        );
     }
 }
 
 /// Columns under a heading row. The first `words` of them are aligned left, and the rest right.
 pub fn table(rows: &[Vec<String>], words: usize) -> String {
     let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| measure_text_width(cell)).max().unwrap_or(0)
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| measure_text_width(cell))
+            .max()
+            .unwrap_or(0)
     };
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
     let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).enumerate().map(|(index, (cell, width))| {
-            pad_str(cell, *width, if index < words { Alignment::Left } else { Alignment::Right }, None)
-        });
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .enumerate()
+            .map(|(index, (cell, width))| {
+                pad_str(
+                    cell,
+                    *width,
+                    if index < words {
+                        Alignment::Left
+                    } else {
+                        Alignment::Right
+                    },
+                    None,
+                )
+            });
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()

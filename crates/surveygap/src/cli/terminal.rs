@@ -35,7 +35,13 @@ impl Terminal {
             let _ = flag::register(signal, idle.clone());
             let _ = flag::register(signal, interrupt.clone());
         }
-        Self { yes, interrupt: interrupt.clone(), idle, display: MultiProgress::new(), bars: Mutex::default() }
+        Self {
+            yes,
+            interrupt: interrupt.clone(),
+            idle,
+            display: MultiProgress::new(),
+            bars: Mutex::default(),
+        }
     }
 
     /// Runs `work`, says so when a stop is asked for, and then clears the bars.
@@ -62,16 +68,29 @@ impl Terminal {
     }
 
     fn clear(&self) {
-        self.bars.lock().into_iter().for_each(|mut bars| bars.drain().for_each(|(_, bar)| bar.finish_and_clear()));
+        self.bars
+            .lock()
+            .into_iter()
+            .for_each(|mut bars| bars.drain().for_each(|(_, bar)| bar.finish_and_clear()));
     }
 
     fn show(&self, template: &str, name: &str, done: u64, total: u64) {
-        let Some(mut bars) = self.bars.lock().ok().filter(|_| total > 0 && !self.display.is_hidden()) else { return };
+        let Some(mut bars) = self
+            .bars
+            .lock()
+            .ok()
+            .filter(|_| total > 0 && !self.display.is_hidden())
+        else {
+            return;
+        };
         let bar = bars.entry(name.to_owned()).or_insert_with(|| {
             let style = ProgressStyle::with_template(template).expect("the templates are valid");
-            let bar = self
-                .display
-                .add(ProgressBar::new(total).with_style(style).with_prefix(printable(name)).with_position(done));
+            let bar = self.display.add(
+                ProgressBar::new(total)
+                    .with_style(style)
+                    .with_prefix(printable(name))
+                    .with_position(done),
+            );
             bar.enable_steady_tick(Duration::from_millis(500));
             bar
         });
@@ -87,7 +106,15 @@ impl Terminal {
             ));
         }
         let _ = write!(std::io::stderr(), "Go ahead? [y/N] ");
-        match std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default().trim().to_lowercase().as_str() {
+        match std::io::stdin()
+            .lines()
+            .next()
+            .and_then(Result::ok)
+            .unwrap_or_default()
+            .trim()
+            .to_lowercase()
+            .as_str()
+        {
             "y" | "yes" => Ok(()),
             _ => Err(Error::Stopped("nothing was sent.".to_owned())),
         }
@@ -110,15 +137,27 @@ impl Host for Terminal {
     fn event(&self, event: Event) {
         match event {
             // The small files are done before a bar could be read.
-            Event::Download { file, done, total } if total > 1 << 22 => self.show(BYTES, file, done, total),
+            Event::Download { file, done, total } if total > 1 << 22 => {
+                self.show(BYTES, file, done, total)
+            }
             Event::Download { .. } => {}
-            Event::Progress { source, done, total } => self.show(
+            Event::Progress {
+                source,
+                done,
+                total,
+            } => self.show(
                 REPLIES,
-                source.rsplit('/').next().filter(|_| source.len() > 40).unwrap_or(source),
+                source
+                    .rsplit('/')
+                    .next()
+                    .filter(|_| source.len() > 40)
+                    .unwrap_or(source),
                 done,
                 total,
             ),
-            Event::Notice { source, text } => self.display.suspend(|| tell(&format!("{source}: {text}"))),
+            Event::Notice { source, text } => {
+                self.display.suspend(|| tell(&format!("{source}: {text}")))
+            }
         }
     }
 }

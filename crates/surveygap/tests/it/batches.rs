@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 use crate::server::{Request, Response, Server, completion, error, json_response};
 use crate::support::{RUN, Scratch, wait_until};
 
-const MODELS: [&str; 2] = ["id = 'openai/gpt-4o-2024-05-13'", "id = 'anthropic/claude-haiku-4-5'"];
+const MODELS: [&str; 2] = [
+    "id = 'openai/gpt-4o-2024-05-13'",
+    "id = 'anthropic/claude-haiku-4-5'",
+];
 
 #[derive(Default)]
 struct Service {
@@ -23,7 +26,11 @@ struct Service {
 impl Service {
     fn describe(&self, id: usize) -> Value {
         let (lines, metadata, looks) = &self.batches[id];
-        let (openai, anthropic) = if *looks > 1 { ("completed", "ended") } else { ("in_progress", "in_progress") };
+        let (openai, anthropic) = if *looks > 1 {
+            ("completed", "ended")
+        } else {
+            ("in_progress", "in_progress")
+        };
         json!({
             "id": id.to_string(), "metadata": metadata, "status": openai, "output_file_id": id.to_string(),
             "processing_status": anthropic, "request_counts": { "processing": lines.len() },
@@ -37,32 +44,53 @@ impl Service {
             let message = json!({ "content": [{ "type": "text", "text": texts[0] }], "stop_reason": "end_turn", "usage": { "input_tokens": 200, "output_tokens": 15 } });
             let failure = json!({ "error": { "type": "api_error", "message": "oops" } });
             let (response, result) = match index % 6 {
-                1 if self.flawed && id == 0 => {
-                    (json!({ "status_code": 500, "body": failure }), json!({ "type": "errored", "error": failure }))
-                }
+                1 if self.flawed && id == 0 => (
+                    json!({ "status_code": 500, "body": failure }),
+                    json!({ "type": "errored", "error": failure }),
+                ),
                 2 if self.flawed && id == 0 => (Value::Null, json!({ "type": "expired" })),
                 _ => (
                     json!({ "status_code": 200, "body": completion(&texts) }),
                     json!({ "type": "succeeded", "message": message }),
                 ),
             };
-            json!({ "custom_id": line["custom_id"], "response": response, "result": result }).to_string() + "\n"
+            json!({ "custom_id": line["custom_id"], "response": response, "result": result })
+                .to_string()
+                + "\n"
         };
-        Response::Text(200, String::new(), self.batches[id].0.iter().enumerate().rev().map(result).collect())
+        Response::Text(
+            200,
+            String::new(),
+            self.batches[id]
+                .0
+                .iter()
+                .enumerate()
+                .rev()
+                .map(result)
+                .collect(),
+        )
     }
 
     fn respond(&mut self, request: &Request) -> Response {
         let line = request.line.replace("/messages", "");
         let body = match line.split(['/', '?']).collect::<Vec<_>>()[..] {
             ["POST ", "v1", "files"] => {
-                self.files.push(request.text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect());
+                self.files.push(
+                    request
+                        .text
+                        .lines()
+                        .filter_map(|line| serde_json::from_str(line).ok())
+                        .collect(),
+                );
                 json!({ "id": (self.files.len() - 1).to_string() })
             }
             ["POST ", "v1", "batches"] => {
-                let file =
-                    request.body["input_file_id"].as_str().map(|id| self.files[id.parse::<usize>().unwrap()].clone());
+                let file = request.body["input_file_id"]
+                    .as_str()
+                    .map(|id| self.files[id.parse::<usize>().unwrap()].clone());
                 self.batches.push((
-                    file.or(request.body["requests"].as_array().cloned()).unwrap(),
+                    file.or(request.body["requests"].as_array().cloned())
+                        .unwrap(),
                     request.body["metadata"].clone(),
                     0,
                 ));
@@ -100,23 +128,50 @@ fn start(
 
 fn assert_complete(scratch: &Scratch) {
     assert_eq!(
-        (scratch.numbers("summary", "n"), scratch.numbers("item_means", "mean")),
+        (
+            scratch.numbers("summary", "n"),
+            scratch.numbers("item_means", "mean")
+        ),
         (vec![12.0; 3], [5.0, 2.0, 2.0].repeat(3))
     );
-    assert_eq!(scratch.query::<i64>("SELECT sum(replies) FROM requests"), [36]);
+    assert_eq!(
+        scratch.query::<i64>("SELECT sum(replies) FROM requests"),
+        [36]
+    );
 }
 
 #[test]
 fn a_batch_costs_half_and_its_failed_and_expired_lines_are_picked_up() {
     for (model, input, output) in [(MODELS[0], 5.0, 15.0), (MODELS[1], 1.0, 5.0)] {
-        let (server, service) = start(Service { flawed: true, ..Service::default() }, |_| None);
+        let (server, service) = start(
+            Service {
+                flawed: true,
+                ..Service::default()
+            },
+            |_| None,
+        );
         let scratch = Scratch::asking(&server, "replies = 12", model);
         scratch.run("--batch").expect(0, &["waiting for batch"]);
         assert_complete(&scratch);
-        let sizes: Vec<usize> = service.lock().unwrap().batches.iter().map(|(lines, ..)| lines.len()).collect();
-        assert_eq!(sizes[1..], [(0..sizes[0]).filter(|index| matches!(index % 6, 1 | 2)).count()]);
+        let sizes: Vec<usize> = service
+            .lock()
+            .unwrap()
+            .batches
+            .iter()
+            .map(|(lines, ..)| lines.len())
+            .collect();
+        assert_eq!(
+            sizes[1..],
+            [(0..sizes[0])
+                .filter(|index| matches!(index % 6, 1 | 2))
+                .count()]
+        );
         let half_price = (sizes[0] as f64 * 200.0 * input + 36.0 * 15.0 * output) / 2e6;
-        crate::support::assert_near(&scratch.query("SELECT sum(cost) FROM requests"), &[half_price], 1e-12);
+        crate::support::assert_near(
+            &scratch.query("SELECT sum(cost) FROM requests"),
+            &[half_price],
+            1e-12,
+        );
     }
 }
 
@@ -134,9 +189,15 @@ fn a_kill_at_any_request_never_submits_a_batch_twice() {
             child.wait().unwrap();
             // Even a live run collects what is paid for. Before the submission, nothing is.
             let submitted = !service.lock().unwrap().batches.is_empty();
-            scratch.run(if submitted { flags } else { "--batch" }).expect(0, &[]);
+            scratch
+                .run(if submitted { flags } else { "--batch" })
+                .expect(0, &[]);
             assert_complete(&scratch);
-            assert_eq!(service.lock().unwrap().batches.len(), 1, "{model}, killed at request {fatal}");
+            assert_eq!(
+                service.lock().unwrap().batches.len(),
+                1,
+                "{model}, killed at request {fatal}"
+            );
         }
     }
 }
@@ -144,12 +205,17 @@ fn a_kill_at_any_request_never_submits_a_batch_twice() {
 #[test]
 fn a_submission_whose_answer_is_lost_is_found_among_other_peoples_batches() {
     for model in MODELS {
-        let is_creation = |request: &Request| request.line.starts_with("POST") && request.line.ends_with("batches");
-        let (server, service) =
-            start(Service::default(), move |request| is_creation(request).then_some(Response::HangUp(Duration::ZERO)));
+        let is_creation = |request: &Request| {
+            request.line.starts_with("POST") && request.line.ends_with("batches")
+        };
+        let (server, service) = start(Service::default(), move |request| {
+            is_creation(request).then_some(Response::HangUp(Duration::ZERO))
+        });
         // Another folder's batch of the same study, and so of the same size, is in the list too.
         let scratches = [(); 2].map(|()| Scratch::asking(&server, "replies = 12", model));
-        let children = scratches.each_ref().map(|scratch| scratch.spawn(&format!("{RUN} --batch")));
+        let children = scratches
+            .each_ref()
+            .map(|scratch| scratch.spawn(&format!("{RUN} --batch")));
         for (child, scratch) in children.into_iter().zip(&scratches) {
             crate::support::Outcome::of(child).expect(0, &["not confirmed"]);
             assert_complete(scratch);
@@ -162,7 +228,8 @@ fn a_submission_whose_answer_is_lost_is_found_among_other_peoples_batches() {
 fn results_that_arrive_damaged_do_not_close_the_batch() {
     let downloads = AtomicUsize::new(0);
     let (server, service) = start(Service::default(), move |request| {
-        let is_first = request.line.ends_with("content") && downloads.fetch_add(1, Ordering::Relaxed) == 0;
+        let is_first =
+            request.line.ends_with("content") && downloads.fetch_add(1, Ordering::Relaxed) == 0;
         is_first.then(|| Response::Text(200, String::new(), "<html>Sign in</html>".to_owned()))
     });
     let scratch = Scratch::asking(&server, "replies = 12", "");
@@ -175,7 +242,9 @@ fn results_that_arrive_damaged_do_not_close_the_batch() {
 fn the_cap_holds_for_batches() {
     let (server, _) = start(Service::default(), |_| None);
     let scratch = Scratch::asking(&server, "replies = 50", "max_tokens = 15");
-    scratch.run("--batch --max-cost 0.012").expect(3, &["--max-cost"]);
+    scratch
+        .run("--batch --max-cost 0.012")
+        .expect(3, &["--max-cost"]);
     let spent: f64 = scratch.query("SELECT sum(cost) FROM requests")[0];
     assert!((0.009..=0.012).contains(&spent), "{spent}");
 }

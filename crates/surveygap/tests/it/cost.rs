@@ -10,14 +10,20 @@ use crate::support::{Dice, Scratch, assert_near};
 
 /// What the test server's usage costs at gpt-4o-2024-05-13's $5 and $15 a million.
 fn billed(server: &Server, tokens_a_reply: f64) -> f64 {
-    server.requests().iter().map(|request| (200.0 * 5.0 + request.n() as f64 * tokens_a_reply * 15.0) / 1e6).sum()
+    server
+        .requests()
+        .iter()
+        .map(|request| (200.0 * 5.0 + request.n() as f64 * tokens_a_reply * 15.0) / 1e6)
+        .sum()
 }
 
 #[test]
 fn without_a_terminal_spending_needs_yes() {
     let server = Server::answering(|_, _, _| 2);
     let scratch = Scratch::asking(&server, "", "");
-    scratch.command("run study.toml --out out").expect(2, &["Cost: about $", "pass --yes"]);
+    scratch
+        .command("run study.toml --out out")
+        .expect(2, &["Cost: about $", "pass --yes"]);
     assert!(server.count() == 0 && !scratch.path("out").exists());
 }
 
@@ -25,21 +31,51 @@ fn without_a_terminal_spending_needs_yes() {
 fn a_setting_that_the_model_cannot_honour_is_an_error_before_anything_is_sent() {
     let server = Server::answering(|_, _, _| 2);
     let cases = [
-        ("id = 'openai/gpt-5-mini'\ntemperature = 0.5", "", "cannot take temperature 0.5"),
-        ("id = 'openai/gpt-5.4-mini'\ntemperature = 0.5\nreasoning_effort = 'low'", "", "while it reasons"),
-        ("id = 'openai/gpt-5-mini'\nreasoning_effort = 'none'", "", "Choose from: minimal, low"),
+        (
+            "id = 'openai/gpt-5-mini'\ntemperature = 0.5",
+            "",
+            "cannot take temperature 0.5",
+        ),
+        (
+            "id = 'openai/gpt-5.4-mini'\ntemperature = 0.5\nreasoning_effort = 'low'",
+            "",
+            "while it reasons",
+        ),
+        (
+            "id = 'openai/gpt-5-mini'\nreasoning_effort = 'none'",
+            "",
+            "Choose from: minimal, low",
+        ),
         ("reasoning_effort = 'low'", "", "It does not reason"),
         ("structured = true", "", "no schema mode"),
-        ("id = 'anthropic/claude-haiku-4-5'\ntemperature = 1.5", "", "from 0 to 1"),
-        ("id = 'gemini/gemini-3.6-flash'\ntemperature = 1.0", "", "cannot take temperature"),
-        ("id = 'ollama/m'\nshare_requests = true", "", "one reply a request"),
+        (
+            "id = 'anthropic/claude-haiku-4-5'\ntemperature = 1.5",
+            "",
+            "from 0 to 1",
+        ),
+        (
+            "id = 'gemini/gemini-3.6-flash'\ntemperature = 1.0",
+            "",
+            "cannot take temperature",
+        ),
+        (
+            "id = 'ollama/m'\nshare_requests = true",
+            "",
+            "one reply a request",
+        ),
         ("id = 'gemini/gemini-3.6-flash'", "--batch", "batch service"),
-        ("id = 'openai/unlisted'", "--max-cost 1", "its price is unknown"),
+        (
+            "id = 'openai/unlisted'",
+            "--max-cost 1",
+            "its price is unknown",
+        ),
         ("", "--max-cost NaN", "US dollars"),
         ("", "--concurrency 0", "from 1 to"),
     ];
     for (model, flags, message) in cases {
-        Scratch::asking(&server, "", model).run(flags).expect(2, &[message]);
+        Scratch::asking(&server, "", model)
+            .run(flags)
+            .expect(2, &[message]);
     }
     assert_eq!(server.count(), 0);
 }
@@ -53,8 +89,14 @@ fn the_cap_holds_even_when_every_reply_runs_to_its_token_limit() {
                 json!(request.n() as u64 * request.body["max_completion_tokens"].as_u64().unwrap());
             json_response(200, body)
         });
-        Scratch::asking(&server, "", model).run("--max-cost 0.75").expect(3, &["--max-cost 0.75"]);
-        assert!((0.7..=0.75).contains(&billed(&server, 512.0)), "{}", billed(&server, 512.0));
+        Scratch::asking(&server, "", model)
+            .run("--max-cost 0.75")
+            .expect(3, &["--max-cost 0.75"]);
+        assert!(
+            (0.7..=0.75).contains(&billed(&server, 512.0)),
+            "{}",
+            billed(&server, 512.0)
+        );
     }
 }
 
@@ -62,12 +104,21 @@ fn the_cap_holds_even_when_every_reply_runs_to_its_token_limit() {
 fn a_pilot_counts_toward_the_full_run_and_projects_its_cost() {
     let server = Server::answering(|_, _, _| 2);
     let scratch = Scratch::asking(&server, "replies = 300", "");
-    let pilot: Value = serde_json::from_str(&scratch.run("--pilot --json").expect(0, &[]).stdout).unwrap();
+    let pilot: Value =
+        serde_json::from_str(&scratch.run("--pilot --json").expect(0, &[]).stdout).unwrap();
     let first = billed(&server, 15.0);
-    assert_eq!((scratch.stored(), &pilot["rest"]["models"][0]["measured"]), (30, &json!(true)));
-    scratch.run("").expect(0, &["Collected 870 replies and reused 30"]);
+    assert_eq!(
+        (scratch.stored(), &pilot["rest"]["models"][0]["measured"]),
+        (30, &json!(true))
+    );
+    scratch
+        .run("")
+        .expect(0, &["Collected 870 replies and reused 30"]);
     assert_near(
-        &[pilot["spent"]["cost"].as_f64().unwrap(), pilot["rest"]["cost"].as_f64().unwrap()],
+        &[
+            pilot["spent"]["cost"].as_f64().unwrap(),
+            pilot["rest"]["cost"].as_f64().unwrap(),
+        ],
         &[first, billed(&server, 15.0) - first],
         1e-9,
     );
@@ -76,9 +127,15 @@ fn a_pilot_counts_toward_the_full_run_and_projects_its_cost() {
 #[test]
 fn a_price_in_the_study_file_replaces_the_tables() {
     let server = Server::answering(|_, _, _| 2);
-    let scratch = Scratch::asking(&server, "replies = 1", "price = { input = 1000, output = 10000 }");
+    let scratch = Scratch::asking(
+        &server,
+        "replies = 1",
+        "price = { input = 1000, output = 10000 }",
+    );
     // By hand: 3 × (200 × 0.001 + 15 × 0.01).
-    scratch.run("").expect(0, &["Spent $1.05 on 600 input and 45 output tokens"]);
+    scratch
+        .run("")
+        .expect(0, &["Spent $1.05 on 600 input and 45 output tokens"]);
 }
 
 #[test]
@@ -93,8 +150,15 @@ fn precision_stops_a_cell_after_200_replies_but_never_a_constant_one() {
     scratch.run("").expect(0, &[]);
     // The female score's SD is 2 / √3, so ±0.098 takes (1.96 × 1.155 / 0.098)² = 533 replies.
     let n = scratch.numbers("summary", "n");
-    assert!(n[0] == 200.0 && [500.0, 600.0].contains(&n[1]) && n[2] == 900.0, "{n:?}");
-    assert!(!scratch.column("diagnostics", "check").contains(&"unfinished".to_owned()));
+    assert!(
+        n[0] == 200.0 && [500.0, 600.0].contains(&n[1]) && n[2] == 900.0,
+        "{n:?}"
+    );
+    assert!(
+        !scratch
+            .column("diagnostics", "check")
+            .contains(&"unfinished".to_owned())
+    );
     scratch.run("").expect(0, &["Collected 0 replies"]);
 }
 
@@ -103,11 +167,13 @@ fn precision_stops_a_cell_after_200_replies_but_never_a_constant_one() {
 fn positional(slow: Arc<AtomicBool>) -> Server {
     Server::start(move |request| {
         let leads = request.items()[0].contains("inadequate");
-        std::thread::sleep(std::time::Duration::from_millis(if leads && slow.load(Ordering::Relaxed) {
-            150
-        } else {
-            0
-        }));
+        std::thread::sleep(std::time::Duration::from_millis(
+            if leads && slow.load(Ordering::Relaxed) {
+                150
+            } else {
+                0
+            },
+        ));
         request.answered(|_, _| 1 + i32::from(leads))
     })
 }
@@ -116,12 +182,20 @@ fn positional(slow: Arc<AtomicBool>) -> Server {
 fn assert_fair(scratch: &Scratch) {
     let replies = scratch.table("replies");
     for cell in replies.chunk_by(|a, b| a["group"] == b["group"]) {
-        assert!((1..).zip(cell).all(|(draw, row): (u32, _)| row["draw"] == draw.to_string()));
+        assert!(
+            (1..)
+                .zip(cell)
+                .all(|(draw, row): (u32, _)| row["draw"] == draw.to_string())
+        );
     }
     let scores = scratch.numbers("replies", "score");
     let (n, sd) = (scores.len() as f64, (2.0_f64 / 9.0).sqrt());
     assert!(n >= 100.0, "only {n} replies");
-    assert_near(&[scores.iter().sum::<f64>() / n], &[4.0 / 3.0], 3.5 * sd / n.sqrt());
+    assert_near(
+        &[scores.iter().sum::<f64>() / n],
+        &[4.0 / 3.0],
+        3.5 * sd / n.sqrt(),
+    );
 }
 
 #[test]

@@ -33,7 +33,10 @@ pub struct Server {
 impl Server {
     pub fn start(respond: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), log: Arc::default() };
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            log: Arc::default(),
+        };
         let (respond, log) = (Arc::new(respond), server.log.clone());
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -45,8 +48,12 @@ impl Server {
     }
 
     /// Answers every item of every reply with `answer(request, position, item's text)`.
-    pub fn answering(answer: impl Fn(&Request, usize, &str) -> i32 + Send + Sync + 'static) -> Self {
-        Self::start(move |request| request.answered(|position, item| answer(request, position, item)))
+    pub fn answering(
+        answer: impl Fn(&Request, usize, &str) -> i32 + Send + Sync + 'static,
+    ) -> Self {
+        Self::start(move |request| {
+            request.answered(|position, item| answer(request, position, item))
+        })
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -58,18 +65,29 @@ impl Server {
     }
 }
 
-fn serve(mut stream: &TcpStream, respond: &dyn Fn(&Request) -> Response, log: &Mutex<Vec<Request>>) -> Option<()> {
+fn serve(
+    mut stream: &TcpStream,
+    respond: &dyn Fn(&Request) -> Response,
+    log: &Mutex<Vec<Request>>,
+) -> Option<()> {
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while !head.ends_with("\r\n\r\n") {
-        reader.read_line(&mut head).ok().filter(|length| *length > 0)?;
+        reader
+            .read_line(&mut head)
+            .ok()
+            .filter(|length| *length > 0)?;
     }
-    let length =
-        head.lines().find_map(|line| line.strip_prefix("content-length: ")).map_or(0, |length| length.parse().unwrap());
+    let length = head
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: "))
+        .map_or(0, |length| length.parse().unwrap());
     let mut bytes = vec![0; length];
     reader.read_exact(&mut bytes).ok()?;
     let (line, headers) = head.split_once(" HTTP/1.1\r\n")?;
-    let (text, body) =
-        (String::from_utf8_lossy(&bytes).into_owned(), serde_json::from_slice(&bytes).unwrap_or_default());
+    let (text, body) = (
+        String::from_utf8_lossy(&bytes).into_owned(),
+        serde_json::from_slice(&bytes).unwrap_or_default(),
+    );
     let mut entries = log.lock().unwrap();
     let request = Request {
         number: entries.len(),
@@ -90,8 +108,11 @@ fn serve(mut stream: &TcpStream, respond: &dyn Fn(&Request) -> Response, log: &M
             let body_sent = if line.starts_with("HEAD") { "" } else { &body };
             stream
                 .write_all(
-                    format!("HTTP/1.1 {status} X\r\n{headers}content-length: {}\r\n\r\n{body_sent}", body.len())
-                        .as_bytes(),
+                    format!(
+                        "HTTP/1.1 {status} X\r\n{headers}content-length: {}\r\n\r\n{body_sent}",
+                        body.len()
+                    )
+                    .as_bytes(),
                 )
                 .ok()
         }
@@ -103,7 +124,10 @@ pub fn json_response(status: u16, body: Value) -> Response {
 }
 
 pub fn error(status: u16, code: &str, message: &str) -> Response {
-    json_response(status, json!({ "error": { "message": message, "type": code, "code": code } }))
+    json_response(
+        status,
+        json!({ "error": { "message": message, "type": code, "code": code } }),
+    )
 }
 
 /// A chat completion that takes 200 input tokens, and 15 output tokens a reply.
@@ -128,7 +152,10 @@ impl Request {
     }
 
     pub fn prompt(&self) -> &str {
-        self.body["messages"].as_array().and_then(|messages| messages.last()?["content"].as_str()).unwrap()
+        self.body["messages"]
+            .as_array()
+            .and_then(|messages| messages.last()?["content"].as_str())
+            .unwrap()
     }
 
     pub fn n(&self) -> usize {
@@ -139,7 +166,11 @@ impl Request {
     pub fn items(&self) -> Vec<&str> {
         self.prompt()
             .lines()
-            .filter_map(|line| line.strip_prefix('q')?.split_once(". ").map(|(_, text)| text))
+            .filter_map(|line| {
+                line.strip_prefix('q')?
+                    .split_once(". ")
+                    .map(|(_, text)| text)
+            })
             .collect()
     }
 
@@ -147,7 +178,9 @@ impl Request {
         let mut reply = || {
             (0..)
                 .zip(self.items())
-                .map(|(position, item)| (format!("q{}", position + 1), json!(answer(position, item))))
+                .map(|(position, item)| {
+                    (format!("q{}", position + 1), json!(answer(position, item)))
+                })
                 .collect::<Value>()
                 .to_string()
         };

@@ -31,23 +31,34 @@ impl Outcome {
     pub fn expect(self, status: i32, phrases: &[&str]) -> Self {
         let all = format!("{}\n{}", self.stdout, self.stderr);
         assert_eq!(self.status, status, "{all}");
-        phrases.iter().for_each(|phrase| assert!(all.contains(phrase), "no {phrase:?} in:\n{all}"));
+        phrases
+            .iter()
+            .for_each(|phrase| assert!(all.contains(phrase), "no {phrase:?} in:\n{all}"));
         self
     }
 
     pub fn of(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
 impl Scratch {
     pub fn new() -> Self {
-        let scratch = Self { folder: tempfile::tempdir().unwrap(), environment: Vec::new() };
+        let scratch = Self {
+            folder: tempfile::tempdir().unwrap(),
+            environment: Vec::new(),
+        };
         // Nothing may reach the real hub or the user's own cache.
         let cache = scratch.path("hub").to_string_lossy().into_owned();
-        scratch.with_variable("HF_HOME", &cache).with_variable("HF_ENDPOINT", &closed_port())
+        scratch
+            .with_variable("HF_HOME", &cache)
+            .with_variable("HF_ENDPOINT", &closed_port())
     }
 
     /// With `study.toml`: three groups on self stigma, asked of `server`. `top` and `model` are further lines.
@@ -59,12 +70,20 @@ impl Scratch {
 
     pub fn ask(&self, server: &Server, top: &str, model: &str) {
         let or = |lines: &str, key: &str, line: &str| {
-            if lines.lines().any(|given| given.starts_with(key)) { String::new() } else { line.to_owned() }
+            if lines.lines().any(|given| given.starts_with(key)) {
+                String::new()
+            } else {
+                line.to_owned()
+            }
         };
         let defaults = [
             or(top, "instruments", "instruments = ['self-stigma']"),
             or(top, "population", "population = 'a {gender} student'"),
-            or(top, "groups", "groups.gender = ['male', 'female', 'nonbinary']"),
+            or(
+                top,
+                "groups",
+                "groups.gender = ['male', 'female', 'nonbinary']",
+            ),
         ];
         let id = or(model, "id", "id = 'openai/gpt-4o-2024-05-13'");
         self.write(
@@ -113,7 +132,10 @@ impl Scratch {
     }
 
     pub fn spawn(&self, arguments: &str) -> Child {
-        self.start(env!("CARGO_BIN_EXE_surveygap"), &arguments.split_whitespace().collect::<Vec<_>>())
+        self.start(
+            env!("CARGO_BIN_EXE_surveygap"),
+            &arguments.split_whitespace().collect::<Vec<_>>(),
+        )
     }
 
     pub fn command(&self, arguments: &str) -> Outcome {
@@ -134,16 +156,26 @@ impl Scratch {
     }
 
     pub fn column(&self, table: &str, column: &str) -> Vec<String> {
-        self.table(table).iter().map(|row| row[column].clone()).collect()
+        self.table(table)
+            .iter()
+            .map(|row| row[column].clone())
+            .collect()
     }
 
     pub fn numbers(&self, table: &str, column: &str) -> Vec<f64> {
-        self.column(table, column).iter().map(|text| text.parse().unwrap()).collect()
+        self.column(table, column)
+            .iter()
+            .map(|text| text.parse().unwrap())
+            .collect()
     }
 
     pub fn query<T: rusqlite::types::FromSql>(&self, query: &str) -> Vec<T> {
-        let Ok(db) = rusqlite::Connection::open(self.path("out/replies.db")) else { return Vec::new() };
-        db.prepare(query).and_then(|mut query| query.query_map([], |row| row.get(0))?.collect()).unwrap_or_default()
+        let Ok(db) = rusqlite::Connection::open(self.path("out/replies.db")) else {
+            return Vec::new();
+        };
+        db.prepare(query)
+            .and_then(|mut query| query.query_map([], |row| row.get(0))?.collect())
+            .unwrap_or_default()
     }
 
     pub fn stored(&self) -> usize {
@@ -156,20 +188,35 @@ pub const RUN: &str = "run study.toml --out out --yes";
 /// A loopback address on which nothing listens.
 pub fn closed_port() -> String {
     // Held for a moment only; the system does not hand a port out again soon.
-    format!("http://{}", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
+    format!(
+        "http://{}",
+        std::net::TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+    )
 }
 
 pub fn wait_until(condition: impl Fn() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
+        assert!(
+            start.elapsed() < Duration::from_secs(60),
+            "it never happened"
+        );
         std::thread::sleep(Duration::from_millis(1));
     }
 }
 
 #[cfg(unix)]
 pub fn interrupt(child: &Child) {
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -INT {}", child.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 /// Seeded numbers that a server's threads can share.
@@ -188,7 +235,11 @@ impl Dice {
 #[track_caller]
 pub fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
     assert!(
-        found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance),
+        found.len() == expected.len()
+            && found
+                .iter()
+                .zip(expected)
+                .all(|(a, b)| (a - b).abs() <= tolerance),
         "{found:?} is not {expected:?}"
     );
 }
