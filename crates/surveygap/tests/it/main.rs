@@ -11,5 +11,6 @@ mod input;
 mod keys;
 mod reports;
 mod server;
+mod snapshots;
 mod support;
 mod surveys;
