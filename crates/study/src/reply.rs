@@ -28,6 +28,10 @@ pub enum Finish {
     Filter,
     /// The provider says that it is unusable.
     Malformed,
+    /// The server cut it off because the model kept repeating itself.
+    Looped,
+    /// The provider filed all of its text as reasoning.
+    OnlyReasoning,
 }
 
 /// What came of a reply.
@@ -113,7 +117,10 @@ impl Reply {
         let read = match (self.finish, method) {
             (Finish::Refusal, _) => return without_answers(Outcome::Refused, None),
             (Finish::Filter, _) => return without_answers(Outcome::Filtered, None),
-            (Finish::Length, _) => return without_answers(Outcome::Truncated, None),
+            (Finish::OnlyReasoning, _) => Err("the reply holds only reasoning".to_owned()),
+            (Finish::Length | Finish::Looped, _) => {
+                return without_answers(Outcome::Truncated, None);
+            }
             (Finish::Malformed, _) => Err("the provider marked the reply as unusable".to_owned()),
             (Finish::Stop, Method::Draws) => reading::read(&self.text, options, order.len())
                 .map(|found| Some(Answers::Options(by_item(found?, order)))),

@@ -7,12 +7,14 @@ use study::{Exchange, Finish, Reply, Usage};
 
 use super::{Result, Store, from_json, to_json};
 
-const FINISHES: [(Finish, &str); 5] = [
+const FINISHES: [(Finish, &str); 7] = [
     (Finish::Stop, "stop"),
     (Finish::Length, "length"),
     (Finish::Refusal, "refusal"),
     (Finish::Filter, "filter"),
     (Finish::Malformed, "malformed"),
+    (Finish::Looped, "looped"),
+    (Finish::OnlyReasoning, "reasoning"),
 ];
 const SPENDING: &str =
     "SELECT count(*), total(replies), total(input_tokens), total(cached_tokens), total(output_tokens),
