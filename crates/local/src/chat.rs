@@ -1,21 +1,16 @@
 //! From a prompt to the model's tokens, through its own chat template.
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
-use minijinja::{Environment, ErrorKind};
 use rayon::prelude::*;
-use serde_json::{Value, json};
 use study::{AnswerOption, Message, ReplyForm};
 use tokenizers::Tokenizer;
 
 use crate::files::{Files, unreadable};
+use crate::template::Template;
 use crate::{Error, Result, USE_A_SERVER};
 
 pub struct Chat {
     tokenizer: Tokenizer,
-    templates: Environment<'static>,
-    /// The template's variables, but for the messages.
-    variables: Value,
+    template: Template,
     control_tokens: Vec<String>,
     context: usize,
 }
@@ -36,34 +31,6 @@ impl Chat {
             .with_truncation(None)
             .map_err(|cause| unreadable(&files.tokenizer, cause))?;
 
-        // These settings are those under which transformers renders chat templates.
-        let mut templates = Environment::new();
-        templates.set_syntax(
-            SyntaxConfig::builder()
-                .trim_blocks(true)
-                .lstrip_blocks(true)
-                .build()
-                .map_err(template_error)?,
-        );
-        templates.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        templates.add_function(
-            "raise_exception",
-            |message: String| -> Result<(), minijinja::Error> {
-                Err(minijinja::Error::new(ErrorKind::InvalidOperation, message))
-            },
-        );
-        templates
-            .add_template_owned("chat", files.chat_template.clone())
-            .map_err(template_error)?;
-
-        // The answer is read at once, so a model that can think first is told not to.
-        let mut variables = json!({ "add_generation_prompt": true, "enable_thinking": false, "tools": null, "documents": null });
-        for name in ["bos_token", "eos_token", "unk_token", "pad_token"] {
-            let token = &files.tokenizer_config[name];
-            if let Some(text) = token.as_str().or(token["content"].as_str()) {
-                variables[name] = text.into();
-            }
-        }
         let added = tokenizer.get_added_tokens_decoder().into_values();
         let control_tokens = added
             .filter(|token| token.special)
@@ -71,8 +38,7 @@ impl Chat {
             .collect();
         Ok(Self {
             tokenizer,
-            templates,
-            variables,
+            template: files.template()?,
             control_tokens,
             context: files.config.context(),
         })
@@ -89,12 +55,7 @@ impl Chat {
                 "the prompt holds `{token}`, which this model takes as a command and not as text; reword it"
             )));
         }
-        let mut variables = self.variables.clone();
-        variables["messages"] = json!(messages);
-        self.templates
-            .get_template("chat")
-            .and_then(|template| template.render(Serde(&variables)))
-            .map_err(template_error)
+        self.template.render(messages)
     }
 
     /// Where the options part ways after a rendered prompt and the `earlier` answers.
@@ -195,8 +156,4 @@ impl Fork {
         }
         probabilities
     }
-}
-
-fn template_error(cause: minijinja::Error) -> Error {
-    Error::Model(format!("its chat template fails: {cause}. {USE_A_SERVER}"))
 }

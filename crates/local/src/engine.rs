@@ -12,6 +12,7 @@ use crate::chat::Chat;
 use crate::files::Files;
 use crate::hub::{Download, Hub};
 use crate::network::Network;
+use crate::reasoning::Reasoning;
 use crate::sampler::Sampler;
 use crate::tree::Tree;
 use crate::{Error, Result};
@@ -60,6 +61,10 @@ impl Embedded {
         }
     }
 
+    fn reasoning(&self, cell: &Cell) -> Result<Reasoning> {
+        self.files.template()?.reasoning(&cell.unshuffled())
+    }
+
     /// What answering has taken so far.
     pub fn work(&self) -> Work {
         self.work
@@ -105,8 +110,15 @@ impl Embedded {
 
 impl Respondent for Embedded {
     fn identity(&self, cell: &Cell) -> String {
-        json!({ "provider": "local", "weights": self.revision, "version": cell.model.version, "temperature": cell.temperature() })
-            .to_string()
+        let mut identity = json!({ "provider": "local", "weights": self.revision, "version": cell.model.version, "temperature": cell.temperature() });
+        // The key sets replies apart from any that were read inside a reasoning block.
+        match self.reasoning(cell) {
+            Ok(Reasoning::ClosedBy(closing)) => identity["reasoning_closed_by"] = closing.into(),
+            Ok(Reasoning::Unclosable(opener)) => identity["reasoning_opened_by"] = opener.into(),
+            // `answer` reports a template that fails.
+            Ok(Reasoning::Off) | Err(_) => {}
+        }
+        identity.to_string()
     }
 
     fn answer(&mut self, asks: &[Ask], sink: &dyn Sink) -> Result<(), Failure> {
@@ -126,6 +138,10 @@ impl Respondent for Embedded {
                 &cell.instrument.options,
                 &last,
             )?;
+        }
+        let closes = |ask: &Ask| matches!(self.reasoning(&ask.cell), Ok(Reasoning::ClosedBy(_)));
+        if asks.iter().any(closes) {
+            sink.notice("this model is made to reason first, and answers here after an empty reasoning block. To let it reason, run it in a server such as vLLM.");
         }
         let network = Network::load(&self.files)?;
         let (mut tree, mut latest) = (Tree::new(&network)?, None);

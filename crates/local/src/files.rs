@@ -8,6 +8,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::config::Config;
+use crate::template::Template;
 use crate::{Error, Result, USE_A_SERVER};
 
 pub struct Files {
@@ -67,6 +68,10 @@ impl Files {
             chat_template,
             weights,
         })
+    }
+
+    pub fn template(&self) -> Result<Template> {
+        Template::new(&self.chat_template, &self.tokenizer_config)
     }
 
     /// Stands for a revision where there is none: any change to the files changes it.

@@ -1,13 +1,18 @@
 //! Models from Hugging Face, kept in the cache that its other clients use.
 
+mod retry;
+mod settings;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{fs, io};
 
 use crate::config::Config;
 use crate::files::Files;
 use crate::{Error, Result};
+use settings::Settings;
 pub use transfer::Download;
 use transfer::{Remote, Transfer};
 
@@ -17,20 +22,9 @@ pub struct Hub {
     revision: String,
     /// Holds `blobs/ETAG`, `snapshots/COMMIT/FILE` and `refs/REVISION`.
     folder: PathBuf,
-}
-
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-fn home() -> PathBuf {
-    let caches = || {
-        variable("XDG_CACHE_HOME").map_or_else(
-            || env::home_dir().unwrap_or_default().join(".cache"),
-            PathBuf::from,
-        )
-    };
-    variable("HF_HOME").map_or_else(|| caches().join("huggingface"), PathBuf::from)
+    /// Holds `ETAG.lock`, where the other clients lock a blob too.
+    locks: PathBuf,
+    settings: Settings,
 }
 
 /// Whether a name from a user or a server is safe as one part of a path.
@@ -57,11 +51,14 @@ impl Hub {
                     .to_owned(),
             ));
         }
-        let cache = variable("HF_HUB_CACHE").map_or_else(|| home().join("hub"), PathBuf::from);
+        let settings = Settings::from_environment()?;
+        let repository = format!("models--{}", id.replace('/', "--"));
         Ok(Self {
             id: id.to_owned(),
             revision: revision.to_owned(),
-            folder: cache.join(format!("models--{}", id.replace('/', "--"))),
+            folder: settings.cache.join(&repository),
+            locks: settings.cache.join(".locks").join(&repository),
+            settings,
         })
     }
 
@@ -84,15 +81,13 @@ impl Hub {
 
     /// Downloads what the cache lacks, all from one commit. `watch` returns false to give up.
     pub fn download(&self, watch: &dyn Fn(&Download) -> bool) -> Result<(Files, String)> {
-        if variable("HF_HUB_OFFLINE").is_some_and(|value| {
-            ["1", "true", "on", "yes"].contains(&value.to_lowercase().as_str())
-        }) {
+        if self.settings.offline {
             return Err(Error::Model(
                 "it is not in the cache, and HF_HUB_OFFLINE is set; unset it to download the model"
                     .to_owned(),
             ));
         }
-        let transfer = Transfer::new(&self.id)?;
+        let transfer = Transfer::new(&self.id, &self.settings, watch)?;
         let commit = match self.cached_commit() {
             Some(commit) => commit,
             None => {
@@ -109,7 +104,8 @@ impl Hub {
                     return Ok(None);
                 };
                 let blob = self.folder.join("blobs").join(&remote.etag);
-                transfer.fetch(&remote, &blob, watch)?;
+                let lock = self.locks.join(format!("{}.lock", remote.etag));
+                transfer.fetch(&remote, &blob, &lock)?;
                 self.link(&remote, &blob, &path)
                     .map_err(|cause| stopped(file, cause))?;
             }

@@ -3,7 +3,8 @@
 //! The draws of a cell form a tree: shared instructions, then item orders, then answers. `tree`
 //! evaluates each token of it once, in large batches, on the transformer in `network`. `sampler`
 //! feeds the reply's punctuation and draws each answer from the model's probabilities over the
-//! valid options. `files` and `hub` find the model; `chat` turns prompts into its tokens.
+//! valid options. `files` and `hub` find the model; `chat` turns prompts into its tokens,
+//! through `template`, which has `reasoning` keep the answer out of a reasoning block.
 
 #![deny(missing_docs)]
 
@@ -16,7 +17,9 @@ mod fused;
 mod hub;
 mod network;
 mod product;
+mod reasoning;
 mod sampler;
+mod template;
 mod tree;
 
 pub use engine::{Embedded, Work};

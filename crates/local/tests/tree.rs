@@ -130,6 +130,26 @@ impl Trial {
         }
     }
 
+    fn with_template_ending(ending: &str) -> Self {
+        let mut trial = Self::new(2, "{ 1 = '', 2 = '' }", "temperature = 1");
+        let template = format!("{{{{ messages[-1].content }}}}{{{{ {} }}}}", json!(ending));
+        let folder = trial.folder.path();
+        std::fs::write(folder.join("chat_template.jinja"), template).unwrap();
+        trial.model = Embedded::find(folder.to_str().unwrap()).unwrap().unwrap();
+        trial
+    }
+
+    /// The identity from the temperature on; the checksum comes before that.
+    fn identity_ending(&self) -> String {
+        let identity = self.model.identity(&self.cell());
+        assert!(identity.starts_with(r#"{"provider":"local","weights":"sha256:"#));
+        identity
+            .split_once(r#"","version":null,"#)
+            .unwrap()
+            .1
+            .to_owned()
+    }
+
     fn cell(&self) -> Cell<'_> {
         self.study.cells(&self.study.sources[0]).next().unwrap()
     }
@@ -333,4 +353,34 @@ fn conditions_that_differ_in_temperature_alone_share_their_passes() {
         .partition(|exchange| exchange.cell == 1);
     assert_eq!(trial.model.work().tokens, 2 * tokens);
     assert!(texts(&main) == texts(&alone) && texts(&greedy).len() == 300 && greedy.len() == 2);
+}
+
+#[test]
+fn a_model_that_always_reasons_answers_as_after_an_empty_block() {
+    let open = Trial::with_template_ending("<think>\n").answer(1..=1);
+    let closed = Trial::with_template_ending("<think>\n\n</think>\n\n").answer(1..=1);
+    assert!(open[0].sent.ends_with(r#"<think>\n\n</think>\n\n"}"#));
+    assert_eq!(open[0].sent, closed[0].sent);
+    assert_eq!(probabilities(&open[0]), probabilities(&closed[0]));
+}
+
+#[test]
+fn only_a_model_that_would_reason_has_that_in_its_identity() {
+    for (ending, identity) in [
+        (">", r#""temperature":1.0}"#),
+        ("<think>\n\n</think>\n\n", r#""temperature":1.0}"#),
+        (
+            "<think>\n",
+            r#""temperature":1.0,"reasoning_closed_by":"\n</think>\n\n"}"#,
+        ),
+        (
+            "<reasoning>",
+            r#""temperature":1.0,"reasoning_opened_by":"<reasoning>"}"#,
+        ),
+    ] {
+        assert_eq!(
+            Trial::with_template_ending(ending).identity_ending(),
+            identity
+        );
+    }
 }
