@@ -40,11 +40,11 @@ pub enum Finish {
 pub enum Outcome {
     /// One valid option for every item.
     Answered,
-    /// The provider says that the model refused.
+    /// The model declined, in its own words or according to the provider.
     Refused,
     /// A content filter blocked it.
     Filtered,
-    /// It reached the token cap.
+    /// It was cut off, at the token cap or for repeating itself.
     Truncated,
     /// Text without answers.
     Unanswered,
@@ -83,7 +83,7 @@ pub struct Reading {
     pub outcome: Outcome,
     /// Its answers, if it is answered.
     pub answers: Option<Answers>,
-    /// What makes an invalid reply invalid.
+    /// Why it is not answered.
     pub reason: Option<String>,
 }
 
@@ -109,35 +109,61 @@ impl Answers {
 impl Reply {
     /// Reads the reply to a prompt that showed the items in `order`. Nothing is clamped or guessed.
     pub fn read(&self, method: Method, options: &[AnswerOption], order: &[usize]) -> Reading {
-        let without_answers = |outcome, reason| Reading {
-            outcome,
-            answers: None,
-            reason,
+        if let Some(reading) = self.finish.without_answers() {
+            return reading;
+        }
+        let answers = match method {
+            Method::Draws => reading::options(&self.text, options, order.len())
+                .map(|found| Answers::Options(by_item(found, order))),
+            Method::Distribution => reading::shares(&self.text, options, order.len())
+                .map(|found| Answers::Shares(by_item(found, order))),
         };
-        let read = match (self.finish, method) {
-            (Finish::Refusal, _) => return without_answers(Outcome::Refused, None),
-            (Finish::Filter, _) => return without_answers(Outcome::Filtered, None),
-            (Finish::OnlyReasoning, _) => Err("the reply holds only reasoning".to_owned()),
-            (Finish::Length | Finish::Looped, _) => {
-                return without_answers(Outcome::Truncated, None);
-            }
-            (Finish::Malformed, _) => Err("the provider marked the reply as unusable".to_owned()),
-            (Finish::Stop, Method::Draws) => reading::read(&self.text, options, order.len())
-                .map(|found| Some(Answers::Options(by_item(found?, order)))),
-            (Finish::Stop, Method::Distribution) => {
-                reading::shares::read(&self.text, options, order.len())
-                    .map(|found| Some(Answers::Shares(by_item(found?, order))))
-            }
-        };
-        match read {
-            Ok(None) => without_answers(Outcome::Unanswered, None),
+        match answers {
             Ok(answers) => Reading {
                 outcome: Outcome::Answered,
-                answers,
+                answers: Some(answers),
                 reason: None,
             },
-            Err(reason) => without_answers(Outcome::Invalid, Some(reason)),
+            Err(reason) => Reading::without_answers(reason.outcome(), reason),
         }
+    }
+}
+
+impl Reading {
+    fn without_answers(outcome: Outcome, reason: impl ToString) -> Self {
+        Self {
+            outcome,
+            answers: None,
+            reason: Some(reason.to_string()),
+        }
+    }
+}
+
+impl Finish {
+    /// The reading of a reply that ended so, whatever its text; `None` if the text decides.
+    fn without_answers(self) -> Option<Reading> {
+        let (outcome, reason) = match self {
+            Self::Stop => return None,
+            Self::Refusal => (
+                Outcome::Refused,
+                "the provider marked the reply as a refusal",
+            ),
+            Self::Filter => (
+                Outcome::Filtered,
+                "a content filter blocked the prompt or the reply",
+            ),
+            Self::Length => (Outcome::Truncated, "the reply reached the token cap"),
+            Self::Looped => (
+                Outcome::Truncated,
+                "the server cut off a model that repeated itself",
+            ),
+            Self::Malformed => (
+                Outcome::Invalid,
+                "the provider marked the reply as unusable",
+            ),
+            Self::OnlyReasoning => (Outcome::Invalid, "the reply holds only reasoning"),
+        };
+        Some(Reading::without_answers(outcome, reason))
     }
 }
 
