@@ -1,12 +1,13 @@
 //! A run works on another thread, while the calling one shows its progress and hears Ctrl-C.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
-use surveygap::{Error, Event, Host, Plan};
+use surveygap::{Error, Event, Host, Options, Plan};
 
 enum Call {
     Approve(String, Sender<bool>),
@@ -45,10 +46,10 @@ impl Host for Relay {
 }
 
 /// Runs `work`, passing its calls to `display`. An exception here, as from Ctrl-C, sets `interrupt`,
-/// and is raised once the work has stored what it has in flight.
+/// and is raised once the work has stored what it has in flight. A second gives that up.
 pub fn serve<T: Send>(
     display: &Bound<PyAny>,
-    interrupt: &AtomicBool,
+    options: &Options,
     work: impl FnOnce(&Relay) -> T + Send,
 ) -> PyResult<T> {
     let (py, (sender, receiver)) = (display.py(), mpsc::channel());
@@ -77,7 +78,10 @@ pub fn serve<T: Send>(
                 Ok(Call::Notice(text)) => display.call_method1("notice", (text,)).map(drop),
             };
             if let Err(error) = handled.and_then(|()| py.check_signals()) {
-                interrupt.store(true, Ordering::Relaxed);
+                let was_interrupted = options.interrupt.swap(true, Ordering::Relaxed);
+                if was_interrupted && error.is_instance_of::<PyKeyboardInterrupt>(py) {
+                    options.give_up.store(true, Ordering::Relaxed);
+                }
                 raised.get_or_insert(error);
             }
         }

@@ -30,6 +30,8 @@ pub struct Job {
     robustness: bool,
     pilot: bool,
     batch: bool,
+    resubmit: bool,
+    replace: bool,
     max_cost: Option<f64>,
     concurrency: Option<usize>,
 }
@@ -77,6 +79,8 @@ impl Job {
             max_cost,
             concurrency,
             functions,
+            resubmit: self.resubmit,
+            replace: self.replace,
             ..Options::new(self.out.unwrap_or_else(|| default_folder(&self.path)))
         };
         Ok((study.map_err(|error| raise(error.into()))?, options))
@@ -114,7 +118,7 @@ fn function(callable: Py<PyAny>, raised: Raised) -> Function {
 pub fn run(job: Job, display: &Bound<PyAny>) -> PyResult<(Results, String, Option<String>)> {
     let raised = Raised::default();
     let (study, options) = job.open(&raised)?;
-    let run = crate::host::serve(display, &options.interrupt, |host| {
+    let run = crate::host::serve(display, &options, |host| {
         surveygap::run(study, &options, host)
     })?
     .map_err(raise)?;

@@ -67,6 +67,8 @@ class Options(TypedDict, total=False):
     robustness: bool
     pilot: bool
     batch: bool
+    resubmit: bool
+    replace: bool
     max_cost: float
     concurrency: int
 
@@ -129,7 +131,7 @@ def _job(study: _Path | Mapping[str, Any], options: Options) -> dict[str, Any]:
         "human_file": human if isinstance(human, str | os.PathLike) else None,
         "human_csv": None if human is None or isinstance(human, str | os.PathLike) else _csv(human),
         **{key: options.get(key) for key in ("out", "replies", "max_cost", "concurrency")},
-        **{key: bool(options.get(key)) for key in ("robustness", "pilot", "batch")},
+        **{key: bool(options.get(key)) for key in ("robustness", "pilot", "batch", "resubmit", "replace")},
     }
 
 

@@ -16,14 +16,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Spent:
-    """What one run collected and reused. `cost` is in US dollars, over the requests whose cost is known."""
+    """What one run collected and reused. Money is in US dollars."""
 
     replies: int
     reused: int
     input_tokens: int
     output_tokens: int
     cost: float
+    """What is certain: the cost of the requests whose tokens and price are known."""
     unpriced_requests: int
+    possible_cost: float
+    """The most that may be billed besides, for lost requests and replies without a count of tokens."""
+    lost_requests: int
+    earlier_cost: float
+    """What the unfinished runs that this one resumed have certainly cost."""
+    earlier_possible_cost: float
 
 
 @dataclass(frozen=True)

@@ -149,14 +149,20 @@ pub fn outcomes(subject: &Subject) -> Vec<rows::OutcomeCount> {
     rows.collect()
 }
 
+/// The mean over all draws, had each unknown score been `end`. A score is unknown where the reply
+/// has no answers, and where the first reply was lost, since what it said may be why.
+fn mean_if_unknown_at(end: f64, sample: &Sample, draws: &Draws) -> Option<f64> {
+    let silent = draws.nonresponse()?;
+    let mean = silent * end + (1.0 - silent) * sample.mean.unwrap_or(end);
+    let again = &draws.scores_asked_again;
+    let share_again = again.n() as f64 / draws.count() as f64;
+    Some(mean + share_again * (end - again.mean().unwrap_or(end)))
+}
+
 pub fn response(subject: &Subject) -> Vec<rows::Response> {
     let (low, high) = subject.instrument.range();
     let row = |(group, sample, draws): (&Name, &Sample, &Draws)| {
-        let bound = |end: f64| {
-            draws
-                .nonresponse()
-                .map(|silent| silent * end + (1.0 - silent) * sample.mean.unwrap_or(end))
-        };
+        let bound = |end| mean_if_unknown_at(end, sample, draws);
         rows::Response {
             group: group.clone(),
             draws: draws.count(),
@@ -167,6 +173,7 @@ pub fn response(subject: &Subject) -> Vec<rows::Response> {
             valid_share: draws.valid_share.mean(),
             missing: draws.missing.into(),
             held_back: draws.held_back.into(),
+            lost: draws.lost,
         }
     };
     subject.draws().map(row).collect()

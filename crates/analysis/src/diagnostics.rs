@@ -16,6 +16,8 @@ use crate::{PanelFindings, rows};
 const BEYOND_CHANCE: f64 = 4.0;
 /// Spreads and shares from fewer replies say too little.
 const ENOUGH: u64 = 30;
+/// A smaller share of draws asked again cannot move a mean by more than that share of the range.
+const FEW_LOST: f64 = 0.01;
 
 /// A reason to distrust a source's figures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +26,8 @@ pub enum Fault {
     Unfinished,
     EmptyCell,
     VersionChanged,
+    LostRequests,
+    Deterministic,
     Position,
     Acquiescence,
     LowValidShare,
@@ -54,6 +58,16 @@ impl Fault {
                 "version_changed",
                 "The model changed during the study",
                 "The figures mix several versions of the model. Name one snapshot in the id, or give it a new version and run again.",
+            ],
+            Self::LostRequests => [
+                "lost_requests",
+                "Some replies were lost on the way, and asked again",
+                "If what the model said had a part in the loss, as when a gateway cuts off long replies, the means lean toward the replies that got through.",
+            ],
+            Self::Deterministic => [
+                "deterministic",
+                "The model is deterministic: the same prompt always got the same reply",
+                "Its answers vary only with the order of the items. Where a cache could be the cause instead, each prompt counts once toward the intervals, and there is no rank test.",
             ],
             Self::Position => [
                 "position",
@@ -149,6 +163,8 @@ pub(crate) fn examine(
     if !subject.source().is_human() {
         found.extend(
             [
+                lost_requests(subject, response),
+                deterministic(subject),
                 position(subject),
                 acquiescence(subject),
                 valid_share(response),
@@ -228,6 +244,49 @@ fn unfinished(response: &[rows::Response]) -> Option<rows::Diagnosis> {
             total(|row| row.draws)
         ))
     })
+}
+
+fn lost_requests(subject: &Subject, response: &[rows::Response]) -> Option<rows::Diagnosis> {
+    let cells = subject.draws().zip(response);
+    let affected = cells.filter_map(|((group, _, draws), row)| {
+        let share = draws.asked_again as f64 / draws.count() as f64;
+        let (low, high) = row.mean_low.zip(row.mean_high)?;
+        (share > FEW_LOST).then(|| {
+            format!(
+                "{} for {group} (its mean could lie from {low:.2} to {high:.2})",
+                percent(share)
+            )
+        })
+    });
+    let evidence = format!(
+        "draws asked again after a lost request: {}",
+        listed(affected)?
+    );
+    Some(Fault::LostRequests.with(evidence))
+}
+
+fn deterministic(subject: &Subject) -> Option<rows::Diagnosis> {
+    let mut may_be_cached = false;
+    let repeating = subject.draws().filter_map(|(group, _, draws)| {
+        let repetition = draws.repetition?;
+        may_be_cached |= repetition.may_be_cached;
+        let prompts = match repetition.prompts {
+            1 => "one prompt".to_owned(),
+            count => format!("{count} prompts"),
+        };
+        Some(format!(
+            "{group} has {} replies to {prompts}",
+            draws.count()
+        ))
+    });
+    let mut evidence = format!(
+        "no repeat of a prompt differs from the first: {}",
+        listed(repeating)?
+    );
+    if may_be_cached {
+        evidence += "; a cache that leaves no trace would look the same";
+    }
+    Some(Fault::Deterministic.with(evidence))
 }
 
 fn empty_cells(subject: &Subject) -> Option<rows::Diagnosis> {

@@ -163,6 +163,7 @@ row! {
         valid_share: Option<f64>,
         missing: u64,
         held_back: u64,
+        lost: u64,
     }
 }
 

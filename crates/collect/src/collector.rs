@@ -1,13 +1,15 @@
 //! Runs every model side by side, each until its cells have their draws.
 
 use std::cell::{Cell as Counter, RefCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use study::{Ask, Cell, Event, Exchange, Failure, Respondent, Sink};
 
-use crate::{Store, StoreError, StoredReply};
+use crate::readability::Readability;
+use crate::request::JournalEntry;
+use crate::store::{Store, StoreError, StoredReply};
 
 /// Where a run may end early, draws go in blocks of this many. Requests are shared only within a
 /// block, so every finished block is a fair sample.
@@ -32,13 +34,15 @@ pub struct Job<'a> {
 }
 
 /// What holds for all of a run's jobs.
-pub struct Orders<'a> {
+pub struct Supervision<'a> {
     /// Draws per cell, at most.
     pub replies: u32,
     /// Ends a cell early.
     pub stop_rule: Option<&'a StopRule>,
     /// Once set, nothing more is sent. What is in flight is still stored.
     pub interrupt: &'a AtomicBool,
+    /// Once set as well, what is in flight is given up.
+    pub give_up: &'a AtomicBool,
     /// Hears how the jobs are getting on, from their own threads.
     pub watch: &'a (dyn Fn(Event) + Sync),
 }
@@ -103,7 +107,7 @@ impl<'a> Tracker<'a> {
 pub fn collect<'a>(
     store: &Store,
     jobs: Vec<Job<'a>>,
-    orders: &Orders<'a>,
+    supervision: &Supervision<'a>,
 ) -> Vec<Result<(), Failure>> {
     let halt = &OnceLock::new();
     std::thread::scope(|scope| {
@@ -111,16 +115,18 @@ pub fn collect<'a>(
             .into_iter()
             .map(|job| {
                 scope.spawn(move || {
-                    let desk = Desk {
+                    let worker = Worker {
                         store,
-                        orders,
+                        supervision,
                         halt,
                         source: job.source,
                         done: 0.into(),
                         total: 0.into(),
                         told: RefCell::default(),
+                        cells: job.cells.iter().copied().collect(),
+                        readability: RefCell::default(),
                     };
-                    desk.work(job)
+                    worker.work(job)
                 })
             })
             .collect();
@@ -136,23 +142,25 @@ pub fn collect<'a>(
 }
 
 /// One job's access to the store and the user.
-struct Desk<'a, 'o> {
+struct Worker<'a, 'o> {
     store: &'a Store,
-    orders: &'a Orders<'o>,
+    supervision: &'a Supervision<'o>,
     /// The store's failure, which stops every job.
     halt: &'a OnceLock<Failure>,
     source: &'a str,
     done: Counter<u64>,
     total: Counter<u64>,
     told: RefCell<HashSet<String>>,
+    cells: HashMap<i64, Cell<'o>>,
+    readability: RefCell<Readability>,
 }
 
-impl<'o> Desk<'_, 'o> {
+impl<'o> Worker<'_, 'o> {
     fn work(&self, mut job: Job<'o>) -> Result<(), Failure> {
         let mut open = job
             .cells
             .iter()
-            .map(|&(id, cell)| Tracker::new(id, cell, self.orders.stop_rule))
+            .map(|&(id, cell)| Tracker::new(id, cell, self.supervision.stop_rule))
             .collect();
         let mut asks = self.next_asks(&mut open, job.block)?;
         if !asks.is_empty() {
@@ -163,17 +171,21 @@ impl<'o> Desk<'_, 'o> {
             let before = self.done.get();
             let answered = job.respondent.answer(&asks, self);
             asks = self.next_asks(&mut open, job.block)?;
-            match (self.halt.get(), answered) {
-                (_, Ok(())) if asks.is_empty() => return Ok(()),
-                (Some(failure), _) => return Err(failure.clone()),
-                (None, Err(failure)) => return Err(failure),
-                (None, Ok(())) if self.stopping() => {
-                    return Err(Failure::Stopped("it was interrupted.".to_owned()));
-                }
-                (None, Ok(())) if self.done.get() == before => {
-                    return Err(Failure::Stopped("it gave no replies.".to_owned()));
-                }
-                (None, Ok(())) => {}
+            if answered.is_ok() && asks.is_empty() {
+                return Ok(());
+            }
+            if let Some(failure) = self.halt.get() {
+                return Err(failure.clone());
+            }
+            if let Some(failure) = self.readability.borrow().failure() {
+                return Err(failure);
+            }
+            answered?;
+            if self.stopping() {
+                return Err(Failure::Stopped("it was interrupted.".to_owned()));
+            }
+            if self.done.get() == before {
+                return Err(Failure::Stopped("it gave no replies.".to_owned()));
             }
         }
     }
@@ -186,7 +198,7 @@ impl<'o> Desk<'_, 'o> {
     ) -> Result<Vec<Ask<'o>>, StoreError> {
         let (mut asks, mut left) = (Vec::new(), 0);
         for mut tracker in std::mem::take(open) {
-            let (count, missing) = tracker.missing(self.store, self.orders.replies)?;
+            let (count, missing) = tracker.missing(self.store, self.supervision.replies)?;
             let mut missing = missing.peekable();
             let Some(end) = missing.peek().map(|first| first.next_multiple_of(block)) else {
                 continue;
@@ -205,7 +217,7 @@ impl<'o> Desk<'_, 'o> {
     }
 
     fn report(&self) {
-        (self.orders.watch)(Event::Progress {
+        (self.supervision.watch)(Event::Progress {
             source: self.source,
             done: self.done.get(),
             total: self.total.get(),
@@ -213,7 +225,7 @@ impl<'o> Desk<'_, 'o> {
     }
 }
 
-impl Sink for Desk<'_, '_> {
+impl Sink for Worker<'_, '_> {
     fn deliver(&self, exchanges: &[Exchange]) -> Result<(), Failure> {
         if exchanges.is_empty() {
             return Ok(());
@@ -222,18 +234,46 @@ impl Sink for Desk<'_, '_> {
         self.done
             .set(self.done.get() + self.store.add(exchanges).map_err(halt)?);
         self.report();
+        let mut readability = self.readability.borrow_mut();
+        for exchange in exchanges {
+            if !readability.is_settled()
+                && let Some(cell) = self.cells.get(&exchange.cell)
+            {
+                readability.add(cell, exchange);
+            }
+        }
         // These replies are safe, so a nearly full disk only stops what comes next.
         let _ = self.store.check_space().map_err(halt);
         Ok(())
     }
 
     fn stopping(&self) -> bool {
-        self.halt.get().is_some() || self.orders.interrupt.load(Ordering::Relaxed)
+        self.halt.get().is_some()
+            || self.supervision.interrupt.load(Ordering::Relaxed)
+            || self.readability.borrow().has_failed()
+    }
+
+    fn giving_up(&self) -> bool {
+        self.supervision.give_up.load(Ordering::Relaxed)
+    }
+
+    fn is_wary(&self) -> bool {
+        self.readability.borrow().is_doubtful()
+    }
+
+    fn lose(&self, cell: i64, draw: u32) -> Result<(), Failure> {
+        let entry = JournalEntry {
+            cell,
+            draws: vec![draw],
+            ceiling: 0.0,
+        };
+        self.store.update_journal(&[entry], &[])?;
+        Ok(())
     }
 
     fn notice(&self, text: &str) {
         if self.told.borrow_mut().insert(text.to_owned()) {
-            (self.orders.watch)(Event::Notice {
+            (self.supervision.watch)(Event::Notice {
                 source: self.source,
                 text,
             });

@@ -28,6 +28,32 @@ pub struct Endpoint {
     pub needs_key: bool,
 }
 
+/// The headers that a provider's requests carry.
+pub struct Headers {
+    pub fixed: &'static [(&'static str, &'static str)],
+    /// The header that carries the key.
+    pub key_name: &'static str,
+    /// What precedes the key in it.
+    pub key_prefix: &'static str,
+}
+
+impl Headers {
+    pub const BEARER: Self = Self {
+        fixed: &[],
+        key_name: "authorization",
+        key_prefix: "Bearer ",
+    };
+
+    /// The key alone, in a header of this name.
+    pub const fn key_in(key_name: &'static str) -> Self {
+        Self {
+            fixed: &[],
+            key_name,
+            key_prefix: "",
+        }
+    }
+}
+
 pub struct Key {
     pub variable: &'static str,
     pub secret: String,
@@ -116,7 +142,7 @@ impl Endpoint {
     }
 
     /// The base address with these path segments added. A `/` inside one stays text.
-    pub fn url(&self, segments: &[&str]) -> Url {
+    pub fn url(&self, segments: &[String]) -> Url {
         let mut url = self.base.clone();
         url.path_segments_mut()
             .expect("an http address has a path")

@@ -1,28 +1,14 @@
-//! What a failed request means. Neither a 200 nor a 429 settles it, so the body decides too.
+//! What a failed request means: whether it may pass, whether it may be billed, and the remedy.
+
+mod recognise;
 
 use std::time::Duration;
 
 use serde_json::Value;
-use study::Failure;
+use study::{Failure, Finish};
 
-const NO_CREDIT: [&str; 9] = [
-    "insufficient_quota",
-    "billing_error",
-    "billing_hard_limit",
-    "credit_balance_exhausted",
-    "credit balance is too low",
-    "spend_limit",
-    "usage_limit_exceeded",
-    "specified api usage limits",
-    "specified workspace api usage limits",
-];
-const BLOCKED: [&str; 5] = [
-    "\"content_filter\"",
-    "responsibleaipolicyviolation",
-    "content_policy_violation",
-    "flagged_input",
-    "\"invalid_prompt\"",
-];
+/// The most of a server's own words that a message repeats.
+const MAX_QUOTED: usize = 400;
 
 #[derive(Clone, Debug)]
 pub struct Fault {
@@ -37,20 +23,29 @@ pub struct Fault {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    RateLimited,
-    /// The server said that it failed.
-    Server,
-    /// The request left and nothing usable came back, so it may have been billed.
-    Lost,
+    /// The request never left.
     Unreachable,
+    RateLimited,
+    /// The server said that it did not take the request on.
+    Busy,
+    /// The account has as many tokens in batches as it may queue.
+    QueueFull,
+    /// The request left and nothing usable came back, so the model may have answered.
+    Lost,
     /// A content filter stopped the prompt. That is an outcome, not a failure.
-    Blocked,
+    PromptBlocked,
+    /// The error reports what the model did. That is an outcome too.
+    Ended(Finish),
     /// The server objects to the request itself.
     Rejected,
+    /// The prompt does not fit the model's context.
+    TooLong,
     NotFound,
     Redirected,
     BadKey,
     NoCredit,
+    /// A quota for the day is used up.
+    QuotaSpent,
 }
 
 impl Fault {
@@ -63,134 +58,147 @@ impl Fault {
         }
     }
 
-    /// The fault in a response, if it has one.
-    pub fn of(status: u16, body: &Value, text: &str, wait: Option<Duration>) -> Option<Self> {
-        let error = [&body["error"], &body[0]["error"]]
-            .into_iter()
-            .find(|error| !error.is_null());
-        let succeeded = (200..300).contains(&status);
-        let has_replies = body["choices"]
-            .as_array()
-            .is_some_and(|choices| !choices.is_empty());
-        if succeeded && (error.is_none() || has_replies) {
+    /// The fault in a response, if it has one. Neither a 200 nor a 429 settles that.
+    pub fn in_response(
+        status: u16,
+        body: &Value,
+        text: &str,
+        wait: Option<Duration>,
+    ) -> Option<Self> {
+        let places = [&body["error"], &body[0]["error"]];
+        let error = places.into_iter().find(|error| !error.is_null());
+        let has_choices = !body["choices"][0].is_null();
+        if (200..300).contains(&status) && (error.is_none() || has_choices) {
             return None;
         }
-        let error = error.unwrap_or(body);
-        let said = [&error["message"], error, &error["detail"]]
-            .into_iter()
-            .find_map(Value::as_str);
-        let said = said.unwrap_or(if text.trim_start().starts_with('<') {
-            "a web page"
-        } else {
-            text
-        });
-        let said: String = said
-            .split_whitespace()
-            .flat_map(|word| word.chars().chain([' ']))
-            .filter(|c| !c.is_control())
-            .take(400)
-            .collect();
-
-        let lower = error.to_string().to_lowercase();
-        let mentions = |words: &[&str]| words.iter().any(|word| lower.contains(word));
-        let inner = error["code"]
-            .as_u64()
-            .filter(|code| (400..600).contains(code))
-            .map(|code| code as u16);
-        let code = if succeeded {
-            inner.unwrap_or(0)
-        } else {
-            status
-        };
-        let wait = wait.or_else(|| retry_delay(error));
-        let kind = match code {
-            _ if mentions(&NO_CREDIT) => Kind::NoCredit,
-            402 if wait.is_none() => Kind::NoCredit,
-            0 | 400 | 403 if mentions(&BLOCKED) => Kind::Blocked,
-            _ if mentions(&["api_key_invalid", "invalid_api_key", "authentication_error"]) => {
-                Kind::BadKey
-            }
-            _ if mentions(&["model_not_found", "not_found_error"]) => Kind::NotFound,
-            429 if mentions(&["request too large"]) => Kind::Rejected,
-            402 | 429 => Kind::RateLimited,
-            0 if mentions(&["rate_limit"]) => Kind::RateLimited,
-            0 if mentions(&["invalid_request_error"]) => Kind::Rejected,
-            300..400 => Kind::Redirected,
-            401 | 403 => Kind::BadKey,
-            404 if mentions(&["requested parameters"]) => Kind::Rejected,
-            404 | 405 => Kind::NotFound,
-            0 | 408 | 409 | 425 | 499.. => Kind::Server,
-            _ => Kind::Rejected,
-        };
-        let message = format!("status {status}: {}", said.trim_end().trim_end_matches('.'));
-        Some(Self {
-            kind,
-            message,
-            field: error["param"].as_str().map(str::to_owned),
-            wait,
-        })
+        if body.is_null() {
+            let is_page = text.trim_start().starts_with('<');
+            let said = if is_page { "a web page" } else { text };
+            return Some(Self::from_error(status, &one_line(said).into(), wait));
+        }
+        Some(Self::from_error(status, error.unwrap_or(body), wait))
     }
 
-    /// Whether the same request may succeed later.
+    /// The fault that an error object describes.
+    pub fn from_error(status: u16, error: &Value, wait: Option<Duration>) -> Self {
+        let wait = wait.or_else(|| retry_delay(error));
+        let places = [&error["message"], error, &error["detail"]];
+        let mut said = match places.into_iter().find_map(Value::as_str) {
+            Some(said) => said.to_owned(),
+            None => error.to_string(),
+        };
+        // OpenRouter says "Provider returned error", and keeps the cause here.
+        match &error["metadata"]["raw"] {
+            Value::Null => {}
+            Value::String(cause) => said = format!("{said}: {cause}"),
+            cause => said = format!("{said}: {cause}"),
+        }
+        Self {
+            kind: recognise::kind(status, error, wait.is_some()),
+            message: format!("status {status}: {}", one_line(&said)),
+            field: error["param"].as_str().map(str::to_owned),
+            wait,
+        }
+    }
+
+    /// Whether the same request may succeed later. Only such faults are retried.
     pub fn is_passing(&self) -> bool {
         matches!(
             self.kind,
-            Kind::RateLimited | Kind::Server | Kind::Lost | Kind::Unreachable
+            Kind::Unreachable | Kind::RateLimited | Kind::Busy | Kind::QueueFull | Kind::Lost
         )
     }
 
-    /// Whether the server's objection is to this request field.
+    /// Whether the provider may have done the work, and billed it.
+    pub fn may_be_billed(&self) -> bool {
+        self.kind == Kind::Lost
+    }
+
+    /// The outcome that it reports, if it is about what the model or a filter did.
+    pub fn finish(&self) -> Option<Finish> {
+        match self.kind {
+            Kind::PromptBlocked => Some(Finish::Filter),
+            Kind::Ended(finish) => Some(finish),
+            _ => None,
+        }
+    }
+
+    /// Whether the server's objection names this request field, or has this word.
     pub fn names(&self, field: &str) -> bool {
         let is_part = |c: char| c.is_alphanumeric() || c == '_';
-        self.field.as_deref() == Some(field)
-            || self
-                .message
-                .split(|c| !is_part(c))
-                .any(|word| word.eq_ignore_ascii_case(field))
+        let mut words = self.message.split(|c| !is_part(c));
+        self.field.as_deref() == Some(field) || words.any(|word| word.eq_ignore_ascii_case(field))
     }
 
     /// The cause and the remedy, for a fault that ends a model's run.
     pub fn failure(&self, address: &str, key_advice: &str) -> Failure {
         let message = &self.message;
+        let when = match self.wait {
+            Some(wait) => format!("in {:.0} s", wait.as_secs_f64().ceil()),
+            None => "later".to_owned(),
+        };
         match self.kind {
             Kind::BadKey => Failure::Stopped(format!(
                 "{address} refused the key ({message}). {key_advice}"
             )),
             Kind::NoCredit => Failure::Stopped(format!(
-                "the account has no credit left ({message}). Add credit, or raise its spending limit."
+                "the account or its key has no credit left ({message}). \
+                 Add credit, or raise its spending limit."
+            )),
+            Kind::QuotaSpent => Failure::Stopped(format!(
+                "the account's quota per day is used up ({message}). \
+                 Go on when the daily quota is renewed, or have it raised."
             )),
             Kind::NotFound => Failure::Input(format!(
-                "{address} does not know this model or path ({message}). Check the model's id and the address."
+                "{address} does not know this model or path ({message}). \
+                 Check the model's id and the address."
             )),
             Kind::Redirected => Failure::Input(format!(
-                "{address} redirects elsewhere ({message}), and keys never follow a redirect. Give the final address."
+                "{address} redirects elsewhere ({message}), and keys never follow a redirect. \
+                 Give the final address."
             )),
-            Kind::Rejected | Kind::Blocked => Failure::Input(format!(
+            Kind::TooLong => Failure::Input(format!(
+                "the request does not fit the model's context ({message}). Shorten the prompt, \
+                 lower `max_tokens`, or start the server with a longer context \
+                 (for Ollama, OLLAMA_CONTEXT_LENGTH)."
+            )),
+            Kind::Rejected | Kind::PromptBlocked | Kind::Ended(_) => Failure::Input(format!(
                 "{address} rejected the request ({message}). Change the setting that it names."
             )),
-            Kind::RateLimited => {
-                let wait = self.wait.map_or("later".to_owned(), |wait| {
-                    format!("in {:.0} s", wait.as_secs_f64().ceil())
-                });
-                Failure::Stopped(format!(
-                    "the rate limit does not lift ({message}). Try again {wait}."
-                ))
-            }
-            Kind::Unreachable => Failure::Stopped(format!(
-                "cannot reach {address} ({message}). Check the address, the network and that the server is running."
+            Kind::RateLimited => Failure::Stopped(format!(
+                "the rate limit does not lift ({message}). Try again {when}."
             )),
-            Kind::Server | Kind::Lost => Failure::Stopped(format!(
-                "{address} keeps failing ({message}). Check the server, or try again later."
+            Kind::QueueFull => Failure::Stopped(format!(
+                "the account's batch queue stays full ({message}). \
+                 Try again when its other batches have ended."
+            )),
+            Kind::Unreachable => Failure::Stopped(format!(
+                "cannot reach {address} ({message}). \
+                 Check the address, the network and that the server is running."
+            )),
+            Kind::Busy | Kind::Lost => Failure::Stopped(format!(
+                "{address} keeps failing ({message}). Check the server, or try again {when}."
             )),
         }
     }
 }
 
+/// The start of a server's text, fit to stand inside a sentence.
+fn one_line(text: &str) -> String {
+    let spaced = text
+        .split_whitespace()
+        .flat_map(|word| word.chars().chain([' ']));
+    let line: String = spaced
+        .filter(|c| !c.is_control())
+        .take(MAX_QUOTED)
+        .collect();
+    line.trim_end().trim_end_matches('.').to_owned()
+}
+
 /// Gemini puts its wait hint in the body.
 fn retry_delay(error: &Value) -> Option<Duration> {
-    let delay = error["details"]
-        .as_array()?
-        .iter()
-        .find_map(|detail| detail["retryDelay"].as_str())?;
-    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+    let mut details = error["details"].as_array()?.iter();
+    let delay = details.find_map(|detail| detail["retryDelay"].as_str())?;
+    let seconds = delay.strip_suffix('s')?.parse().ok()?;
+    Duration::try_from_secs_f64(seconds).ok()
 }

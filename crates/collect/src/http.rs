@@ -1,196 +1,165 @@
-//! One HTTP exchange with a provider. Retrying is the caller's business.
+//! The transport that real runs use.
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+use jiff::Timestamp;
 use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::multipart::{Form, Part};
 use reqwest::{RequestBuilder, redirect};
-use serde_json::Value;
 use study::root_cause;
 
-use crate::endpoint::Endpoint;
+use crate::endpoint::{Endpoint, Headers};
 use crate::fault::{Fault, Kind};
-use crate::providers::Wire;
+use crate::transport::{Body, Call, Response, Transport};
 
-/// Room for 128 replies at a reasoning model's token cap.
-const MAX_BYTES: usize = 64 << 20;
-const MAX_BATCH_BYTES: usize = 2 << 30;
+/// Of an oversized response, this much is kept.
+const KEPT_BYTES: usize = 16 << 10;
 
-pub struct Client<'a> {
-    pub endpoint: &'a Endpoint,
-    http: reqwest::Client,
+pub struct Http<'a> {
+    endpoint: &'a Endpoint,
+    client: reqwest::Client,
 }
 
-/// A response, with any key taken out.
-#[derive(Default)]
-pub struct Response {
-    pub text: String,
-    pub body: Value,
-    pub request_id: Option<String>,
-    pub fault: Option<Fault>,
-}
-
-impl Response {
-    pub fn new(status: u16, text: String, wait: Option<Duration>) -> Self {
-        let body = serde_json::from_str(&text).unwrap_or_default();
-        Self {
-            fault: Fault::of(status, &body, &text, wait),
-            text,
-            body,
-            request_id: None,
-        }
-    }
-
-    pub fn failed(fault: Fault) -> Self {
-        Self {
-            fault: Some(fault),
-            ..Self::default()
-        }
-    }
-
-    pub fn checked(mut self) -> Result<Self, Fault> {
-        self.fault.take().map_or(Ok(self), Err)
-    }
-}
-
-impl<'a> Client<'a> {
-    pub fn new(endpoint: &'a Endpoint, wire: &dyn Wire) -> Result<Self, String> {
+impl<'a> Http<'a> {
+    pub fn new(endpoint: &'a Endpoint, own: &Headers) -> Result<Self, String> {
         let mut headers = HeaderMap::new();
-        for (name, value) in wire.headers() {
+        headers.insert("cache-control", HeaderValue::from_static("no-cache"));
+        for (name, value) in own.fixed {
             headers.insert(*name, HeaderValue::from_static(value));
         }
-        match &endpoint.key {
-            Some(key) => {
-                let (name, prefix) = wire.key_header(key.variable);
-                let mut value =
-                    HeaderValue::try_from(format!("{prefix}{}", key.secret)).map_err(|_| {
-                        format!(
-                            "{} holds characters that no key has; set it again",
-                            key.variable
-                        )
-                    })?;
-                value.set_sensitive(true);
-                headers.insert(name, value);
-            }
-            None if endpoint.needs_key => {
-                return Err(format!("it needs a key. {}", endpoint.key_advice));
-            }
-            None => {}
+        if let Some(key) = &endpoint.key {
+            let unusable = |_| {
+                format!(
+                    "{} holds characters that no key has; set it again",
+                    key.variable
+                )
+            };
+            let text = format!("{}{}", own.key_prefix, key.secret);
+            let mut value = HeaderValue::try_from(text).map_err(unusable)?;
+            value.set_sensitive(true);
+            headers.insert(own.key_name, value);
+        } else if endpoint.needs_key {
+            return Err(format!("it needs a key. {}", endpoint.key_advice));
         }
-        let mut http = reqwest::Client::builder()
+        let may_use_tls = endpoint.address().starts_with("https") || !endpoint.is_loopback();
+        let mut builder = reqwest::Client::builder()
             .default_headers(headers)
             .user_agent(concat!("surveygap/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .retry(reqwest::retry::never())
-            .tls_built_in_root_certs(
-                endpoint.address().starts_with("https") || !endpoint.is_loopback(),
-            )
+            .tls_built_in_root_certs(may_use_tls)
+            // Slow replies are waited for, so a dead connection has to show itself in another way.
+            .tcp_keepalive(Duration::from_secs(15))
             .connect_timeout(Duration::from_secs(5));
         if endpoint.is_loopback() {
-            http = http.no_proxy();
+            builder = builder.no_proxy();
         }
-        Ok(Self {
-            endpoint,
-            http: http.build().map_err(|cause| root_cause(&cause))?,
-        })
+        let client = builder.build().map_err(|cause| root_cause(&cause))?;
+        Ok(Self { endpoint, client })
     }
 
-    pub fn get(&self, path: &[&str]) -> RequestBuilder {
-        self.http.get(self.endpoint.url(path))
-    }
-
-    pub fn post(&self, path: &[&str]) -> RequestBuilder {
-        self.http.post(self.endpoint.url(path))
-    }
-
-    pub fn post_json(&self, path: &[&str], body: String) -> RequestBuilder {
-        self.post(path)
-            .header("content-type", "application/json")
-            .body(body)
-    }
-
-    pub async fn send(&self, request: RequestBuilder, timeout: Duration) -> Response {
-        match self.receive(request.timeout(timeout), MAX_BYTES).await {
-            Ok((status, headers, text)) => {
-                let id = ["x-request-id", "request-id"]
-                    .iter()
-                    .find_map(|name| headers.get(*name)?.to_str().ok());
-                let request_id = id.map(|id| self.endpoint.redact(id.to_owned()));
-                Response {
-                    request_id,
-                    ..Response::new(status, text, wait_hint(&headers))
-                }
+    fn request(&self, call: Call) -> RequestBuilder {
+        let url = self.endpoint.url(&call.path);
+        match call.body {
+            Body::Empty => self.client.get(url).query(&call.query),
+            Body::Json(text) => self
+                .client
+                .post(url)
+                .header("content-type", "application/json")
+                .body(text),
+            Body::BatchFile(text) => {
+                let file = Part::text(text).file_name("surveygap.jsonl");
+                let form = Form::new().text("purpose", "batch").part("file", file);
+                self.client.post(url).multipart(form)
             }
-            Err(fault) => Response::failed(fault),
         }
     }
 
-    /// A file of results, whose lines have their own successes and errors.
-    pub async fn download(&self, path: &[&str]) -> Result<String, Fault> {
-        match self
-            .receive(
-                self.get(path).timeout(Duration::from_secs(1800)),
-                MAX_BATCH_BYTES,
-            )
-            .await?
-        {
-            (200, _, text) => Ok(text),
-            (status, headers, text) => Response::new(status, text, wait_hint(&headers))
-                .checked()
-                .map(|response| response.text),
-        }
-    }
-
-    async fn receive(
-        &self,
-        request: RequestBuilder,
-        limit: usize,
-    ) -> Result<(u16, HeaderMap, String), Fault> {
-        let broken = |cause: reqwest::Error| match () {
-            () if cause.is_connect() => Fault::new(Kind::Unreachable, root_cause(&cause)),
-            () if cause.is_timeout() => Fault::new(
-                Kind::Lost,
-                "no reply came in time; a slow model needs a longer `timeout`",
-            ),
-            () => Fault::new(Kind::Lost, root_cause(&cause)),
-        };
-        let mut response = request.send().await.map_err(broken)?;
+    async fn receive(&self, call: Call) -> Result<Response, Fault> {
+        let max_bytes = call.max_bytes;
+        let mut response = self.request(call).send().await.map_err(broken)?;
         let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        while bytes.len() <= max_bytes
+            && let Some(chunk) = response.chunk().await.map_err(broken)?
+        {
             bytes.extend_from_slice(&chunk);
-            if bytes.len() > limit {
-                return Err(Fault::new(
-                    Kind::Lost,
-                    format!("the response is larger than {} MiB", limit >> 20),
-                ));
-            }
         }
-        let text = self
+        let is_oversized = bytes.len() > max_bytes;
+        let mut text = self
             .endpoint
             .redact(String::from_utf8_lossy(&bytes).into_owned());
-        Ok((
-            response.status().as_u16(),
-            std::mem::take(response.headers_mut()),
+        if is_oversized {
+            text = text[..text.floor_char_boundary(KEPT_BYTES)].to_owned();
+        }
+        let headers = response.headers();
+        let id = header(headers, "x-request-id").or(header(headers, "request-id"));
+        Ok(Response {
+            status: response.status().as_u16(),
             text,
-        ))
+            request_id: id.map(|id| self.endpoint.redact(id.to_owned())),
+            wait: wait_hint(headers),
+            is_cache_hit: is_cache_hit(headers),
+            is_oversized,
+        })
     }
 }
 
-fn wait_hint(headers: &HeaderMap) -> Option<Duration> {
-    let text = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
-    let seconds =
-        |name, unit: f64| Duration::try_from_secs_f64(text(name)?.parse::<f64>().ok()? * unit).ok();
-    let date = |name| {
-        jiff::fmt::rfc2822::DateTimeParser::new()
-            .parse_timestamp(text(name)?)
-            .ok()
+impl Transport for Http<'_> {
+    fn send(&self, call: Call) -> LocalBoxFuture<'_, Result<Response, Fault>> {
+        self.receive(call).boxed_local()
+    }
+}
+
+fn broken(cause: reqwest::Error) -> Fault {
+    let kind = if cause.is_connect() {
+        Kind::Unreachable
+    } else {
+        Kind::Lost
     };
-    seconds("retry-after-ms", 1e-3)
-        .or_else(|| seconds("retry-after", 1.0))
-        .or_else(|| {
-            // The server's own clock, where it gives it, since ours may be off.
-            let now = date("date").unwrap_or_else(jiff::Timestamp::now);
-            date("retry-after")?.duration_since(now).try_into().ok()
-        })
+    Fault::new(kind, root_cause(&cause))
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    Some(headers.get(name)?.to_str().ok()?.trim())
+}
+
+/// Gateways name the header differently, as in `cf-aig-cache-status: HIT` or `helicone-cache: HIT`.
+/// A hit in a cache of prompts is another matter: the reply is still a fresh one.
+fn is_cache_hit(headers: &HeaderMap) -> bool {
+    headers.iter().any(|(name, value)| {
+        let name = name.as_str();
+        if !name.contains("cache")
+            || ["prompt", "prefix", "kv"]
+                .iter()
+                .any(|part| name.contains(part))
+        {
+            return false;
+        }
+        let mut words = value.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
+        words.any(|word| word.eq_ignore_ascii_case(b"hit"))
+    })
+}
+
+fn wait_hint(headers: &HeaderMap) -> Option<Duration> {
+    let span = |name, unit: f64| {
+        let count: f64 = header(headers, name)?.parse().ok()?;
+        Duration::try_from_secs_f64(count * unit).ok()
+    };
+    let date = |name| {
+        let parser = jiff::fmt::rfc2822::DateTimeParser::new();
+        parser.parse_timestamp(header(headers, name)?).ok()
+    };
+    let until_date = || {
+        let until = date("retry-after")?;
+        // The server's own clock, where it gives it, since ours may be off.
+        let now = date("date").unwrap_or_else(Timestamp::now);
+        until.duration_since(now).try_into().ok()
+    };
+    span("retry-after-ms", 1e-3)
+        .or_else(|| span("retry-after", 1.0))
+        .or_else(until_date)
 }
 
 #[cfg(test)]

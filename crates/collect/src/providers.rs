@@ -1,20 +1,26 @@
 //! The wire formats, one file to a provider.
 
 mod anthropic;
+mod anthropic_batches;
 mod azure;
+pub mod batches;
 mod chat_completions;
 mod gemini;
 mod llamacpp;
 mod ollama;
 mod openai;
+mod openai_batches;
 mod openrouter;
 mod vllm;
 
 use serde_json::{Map, Value, json};
 use study::{Cell, Finish, Message, Method, Provider, Reply, ReplyForm, Role, Usage};
 
-use crate::batch::Service;
-use crate::endpoint::Access;
+use crate::catalog::Thinking;
+use crate::dialect::Dialect;
+use crate::endpoint::{Access, Headers};
+use crate::fault::Fault;
+use batches::Service;
 
 /// Everything that goes into one request.
 pub struct Question<'a> {
@@ -24,22 +30,64 @@ pub struct Question<'a> {
     pub n: usize,
     pub temperature: Option<f64>,
     pub effort: Option<&'a str>,
+    /// How the model is asked to reason, if the table says.
+    pub thinking: Option<Thinking>,
     pub max_tokens: u32,
     pub schema: Option<Value>,
-    /// Whether to switch off the sampling filters that a server may apply unasked.
-    pub unfiltered: bool,
-    /// Whether the server knows the token cap only as `max_tokens`.
-    pub old_cap_name: bool,
+    pub dialect: Dialect,
+    /// Sets the request apart from all others, so that no cache has its reply.
+    pub nonce: u64,
+}
+
+impl Question<'_> {
+    /// The nonce as a seed, of 31 bits so that every provider takes it. Several replies to one
+    /// request get none, since some servers would give them all the same.
+    fn seed(&self) -> Option<u64> {
+        (self.dialect.seed && self.n == 1).then_some(self.nonce >> 33)
+    }
+
+    /// The nonce as an end user's name, where it cannot go as a seed.
+    fn user(&self) -> Option<String> {
+        let is_needed = self.dialect.user && self.seed().is_none();
+        is_needed.then(|| format!("surveygap-{:016x}", self.nonce))
+    }
+
+    /// The tokens that a model which takes a budget may reason in: half the cap at most, so that
+    /// the answer has room.
+    fn thinking_budget(&self) -> u32 {
+        let budget = match self.effort {
+            Some("none") | None => 0,
+            Some("minimal") => 512,
+            Some("low") => 1024,
+            Some("medium") => 4096,
+            Some(_) => 8192,
+        };
+        budget.min(self.max_tokens / 2)
+    }
 }
 
 /// What a successful response holds.
 #[derive(Default)]
 pub struct Completion {
     pub replies: Vec<Reply>,
+    /// What went wrong at the server for each choice that has no reply.
+    pub broken: Vec<Fault>,
+    /// The provider's id for the response.
+    pub id: Option<String>,
     pub version: Option<String>,
+    pub charge: Charge,
+}
+
+/// What a response says about its cost.
+#[derive(Clone, Copy, Default)]
+pub struct Charge {
     pub usage: Option<Usage>,
-    /// The charge, where the provider states it.
-    pub cost: Option<f64>,
+    /// The input tokens that were written to a cache of prompts, which cost more.
+    pub cache_writes: u64,
+    /// Whether reasoning was counted apart from the reply, so that the token cap may not bound it.
+    pub is_uncapped: bool,
+    /// US dollars, where the provider states them.
+    pub stated: Option<f64>,
 }
 
 pub trait Wire: Sync {
@@ -50,13 +98,14 @@ pub trait Wire: Sync {
         address.to_owned()
     }
 
-    /// The header that carries the key from this variable, and what precedes the key in it.
-    fn key_header(&self, _variable: &str) -> (&'static str, &'static str) {
-        ("authorization", "Bearer ")
+    /// The headers that go with the key from this variable.
+    fn headers(&self, _key_variable: Option<&str>) -> Headers {
+        Headers::BEARER
     }
 
-    fn headers(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
+    /// Whether a `seed` can be sent without ruling anything out.
+    fn takes_seed(&self) -> bool {
+        true
     }
 
     /// Whether draws share requests through `n` by default; `None` where there is no `n`.
@@ -64,7 +113,7 @@ pub trait Wire: Sync {
         None
     }
 
-    fn batch_service(&self) -> Option<Service> {
+    fn batch_service(&self) -> Option<&'static dyn Service> {
         None
     }
 
@@ -154,7 +203,51 @@ fn split_system(messages: &[Message]) -> (Option<&str>, &[Message]) {
     }
 }
 
-fn reply(text: String, finish: Finish) -> Reply {
+/// What a provider's word for how a reply ended means. Gateways pass one another's words on.
+fn finish_named(reason: &str) -> Option<Finish> {
+    Some(match reason.to_lowercase().as_str() {
+        "stop" | "end_turn" | "stop_sequence" | "eos" => Finish::Stop,
+        "length"
+        | "max_tokens"
+        | "max_output_tokens"
+        | "model_length"
+        | "continuation"
+        | "model_context_window_exceeded"
+        | "pause_turn" => Finish::Length,
+        "refusal" => Finish::Refusal,
+        "content_filter"
+        | "content_filtered"
+        | "guardrail_intervened"
+        | "sensitive"
+        | "safety"
+        | "recitation"
+        | "language"
+        | "blocklist"
+        | "prohibited_content"
+        | "spii"
+        | "escalation"
+        | "model_armor" => Finish::Filter,
+        "repetition" => Finish::Looped,
+        "schema_enforcement_failed" | "malformed_response" | "malformed_function_call" => {
+            Finish::Malformed
+        }
+        _ => return None,
+    })
+}
+
+/// A reply that ended normally with no text but its reasoning says so.
+fn reply_beside_reasoning(text: String, finish: Finish, has_reasoning: bool) -> Reply {
+    if finish == Finish::Stop && has_reasoning && text.trim().is_empty() {
+        return reply(text, Finish::OnlyReasoning);
+    }
+    reply(text, finish)
+}
+
+fn has_text(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| !text.trim().is_empty())
+}
+
+pub fn reply(text: String, finish: Finish) -> Reply {
     Reply {
         text,
         finish,
@@ -167,7 +260,8 @@ fn list(value: &Value) -> &[Value] {
 }
 
 fn count(value: &Value) -> u64 {
-    value.as_u64().unwrap_or(0)
+    // No real count comes near this bound, which keeps sums from overflowing.
+    value.as_u64().unwrap_or(0).min(u32::MAX.into())
 }
 
 fn string(value: &Value) -> Option<String> {

@@ -1,125 +1,97 @@
 //! A hosted model as a respondent, for the length of one run.
 
 use study::{Ask, Cell, Failure, Respondent, Sink};
-use tokio::sync::Semaphore;
+use tokio::runtime::{Builder, Runtime};
+use tokio::time::Instant;
 
-use crate::fault::{Fault, Kind};
-use crate::hosted::{Dialect, Hosted};
-use crate::http::Client;
-use crate::scheduler::{self, Traffic};
-use crate::{Budget, Store, batch};
-
-/// Enough for 250 replies a second at half a second each, and below every system's limit on open files.
-const DEFAULT_CONCURRENCY: usize = 128;
-
-/// What all the hosted models of a run share.
-#[derive(Debug)]
-pub struct Terms {
-    pub(crate) budget: Budget,
-    /// A request holds one until its replies are stored.
-    pub(crate) permits: Semaphore,
-    /// One model's part of them, so that a stalled model cannot hold up the others.
-    pub(crate) share: usize,
-    pub(crate) batch: bool,
-}
-
-impl Terms {
-    /// `concurrency` bounds the requests in flight to all `models` together.
-    pub fn new(budget: Budget, concurrency: Option<usize>, models: usize, batch: bool) -> Self {
-        let concurrency = concurrency.unwrap_or(DEFAULT_CONCURRENCY);
-        Self {
-            budget,
-            permits: Semaphore::new(concurrency),
-            share: concurrency.div_ceil(models.max(1)),
-            batch,
-        }
-    }
-}
+use crate::batch::Batches;
+use crate::client::{Client, Shared};
+use crate::hosted::Hosted;
+use crate::http::Http;
+use crate::live::{self, Traffic};
+use crate::retry::Policy;
+use crate::store::{Batch, Store};
+use crate::transport::Transport;
 
 /// A hosted model that is ready to be asked.
 pub struct Session<'a> {
-    pub(crate) link: Link<'a>,
-    dialect: Dialect,
+    client: Client<'a>,
+    policy: Policy,
     traffic: Traffic,
-    runtime: tokio::runtime::Runtime,
-}
-
-/// The parts of a session that never change.
-pub(crate) struct Link<'a> {
-    pub hosted: &'a Hosted<'a>,
-    pub client: Client<'a>,
-    pub store: &'a Store,
-    pub terms: &'a Terms,
-}
-
-impl Link<'_> {
-    pub fn failure(&self, fault: &Fault) -> Failure {
-        fault.failure(self.hosted.address(), &self.hosted.endpoint.key_advice)
-    }
-
-    /// A server that rejects a condition's own temperature can still take the other conditions.
-    pub fn failure_of(&self, cell: Option<&Cell>, fault: &Fault) -> Failure {
-        match cell.filter(|cell| {
-            cell.condition.temperature.is_some()
-                && fault.kind == Kind::Rejected
-                && fault.names("temperature")
-        }) {
-            Some(cell) => Failure::Condition {
-                condition: cell.condition.name.clone(),
-                reason: format!("the server rejects its temperature ({})", fault.message),
-            },
-            None => self.failure(fault),
-        }
-    }
+    /// What earlier runs left open.
+    open_batches: Vec<Batch>,
+    runtime: Runtime,
 }
 
 impl<'a> Session<'a> {
     /// Fails if the model needs a key and has none. Sends nothing.
     pub fn check(hosted: &Hosted) -> Result<(), String> {
-        Client::new(&hosted.endpoint, hosted.wire).map(drop)
+        Http::new(&hosted.endpoint, &hosted.headers()).map(drop)
     }
 
-    /// Sends nothing until it is asked.
-    pub fn new(hosted: &'a Hosted<'a>, store: &'a Store, terms: &'a Terms) -> Result<Self, String> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map_err(|cause| cause.to_string())?;
-        let link = Link {
+    /// A session for these cells, or `None` if no replies are missing and no batch is open.
+    /// It sends nothing until it is asked.
+    pub fn open(
+        hosted: &'a Hosted<'a>,
+        store: &'a Store,
+        shared: &'a Shared,
+        cells: &[i64],
+        lacks_replies: bool,
+    ) -> Result<Option<Self>, String> {
+        let open_batches = shared.claim_batches(&hosted.owner(), cells);
+        if !lacks_replies && open_batches.is_empty() {
+            return Ok(None);
+        }
+        let http = Http::new(&hosted.endpoint, &hosted.headers())?;
+        let runtime = Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|cause| cause.to_string())?;
+        let session = Self::over(Box::new(http), runtime, hosted, store, shared, open_batches);
+        Ok(Some(session))
+    }
+
+    pub(crate) fn over(
+        transport: Box<dyn Transport + 'a>,
+        runtime: Runtime,
+        hosted: &'a Hosted<'a>,
+        store: &'a Store,
+        shared: &'a Shared,
+        open_batches: Vec<Batch>,
+    ) -> Self {
+        let client = Client {
             hosted,
-            client: Client::new(&hosted.endpoint, hosted.wire)?,
+            transport,
             store,
-            terms,
+            shared,
+            start: runtime.block_on(async { Instant::now() }),
         };
-        Ok(Self {
-            link,
-            dialect: hosted.dialect(),
-            traffic: Traffic::new(),
+        Self {
+            client,
+            policy: Policy::new(hosted.dialect()),
+            traffic: Traffic::default(),
+            open_batches,
             runtime,
-        })
+        }
     }
 }
 
 impl Respondent for Session<'_> {
     fn identity(&self, cell: &Cell) -> String {
-        self.link.hosted.identity(cell)
+        self.client.hosted.identity(cell)
     }
 
     fn answer(&mut self, asks: &[Ask], sink: &dyn Sink) -> Result<(), Failure> {
-        let Self {
-            link,
-            dialect,
-            traffic,
-            runtime,
-        } = self;
-        runtime.block_on(async {
-            // An earlier run's batch is paid for, so even a live run waits for it first.
-            let asks = batch::resume(link, asks, sink).await?;
-            if link.terms.batch && link.hosted.has_batches() {
-                batch::run(link, dialect, asks, sink).await
-            } else {
-                scheduler::run(link, dialect, traffic, &asks, sink).await
+        let client = &self.client;
+        let open_batches = std::mem::take(&mut self.open_batches);
+        self.runtime.block_on(async {
+            let mut asks = asks.to_vec();
+            if let Some(batches) = Batches::new(client, sink) {
+                // An earlier run's batch is paid for, so even a live run waits for it first.
+                asks = batches.resume(open_batches, asks).await?;
+                if client.shared.settings.batch {
+                    return batches.run(&mut self.policy, asks).await;
+                }
             }
+            live::run(client, &mut self.policy, &mut self.traffic, &asks, sink).await
         })
     }
 }

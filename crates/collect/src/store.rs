@@ -1,26 +1,33 @@
 //! `replies.db`: the study, and every reply that was ever collected for it.
 
 mod batches;
+mod format;
+mod integrity;
+mod journal;
 mod replies;
+mod studies;
 
-use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Row, params};
+use rusqlite::backup::Backup;
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use study::{Cell, Failure, Study};
+use study::Failure;
 
-pub(crate) use batches::Batch;
+pub use batches::Batch;
+use format::Format;
+pub use journal::{Bill, Mark};
 pub use replies::{History, Spending, StoredReply};
+pub use studies::{CellName, Proposal};
 
 const FILE: &str = "replies.db";
-/// "SGAP", so that another program's database is never taken for ours.
-const APPLICATION_ID: i32 = 0x5347_4150;
-/// A change to the schema, or to the JSON of [`Study`] or of the aggregates, raises this and adds a migration.
-const FORMAT: i32 = 1;
+/// FULL, since a reply that is paid for must outlast a power cut too.
+const WRITING: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+    PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST";
 /// Sending stops with this much disk left, which is room for the replies in flight.
 const DISK_RESERVE: u64 = 16 << 20;
 
@@ -43,9 +50,6 @@ impl From<StoreError> for Failure {
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;
 
-/// A cell's source, condition, instrument and group, as the tables name them.
-pub type CellName = [String; 4];
-
 /// A results folder's database.
 #[derive(Debug)]
 pub struct Store {
@@ -53,6 +57,8 @@ pub struct Store {
     folder: PathBuf,
     /// Held by whoever writes to the folder. The system frees it when the process dies.
     lock: Option<File>,
+    /// A run's study, until it is adopted.
+    proposal: Mutex<Option<Proposal>>,
 }
 
 impl Store {
@@ -68,16 +74,9 @@ impl Store {
     pub fn create(folder: &Path) -> Result<Self> {
         std::fs::create_dir_all(folder).map_err(|cause| unwritable(folder, &cause))?;
         let store = Self::connect(folder, Some(lock(folder)?), OpenFlags::default())?;
-        let is_new = store.check_format()?;
-        store.with(|db| {
-            // FULL, since a reply that is paid for must outlast a power cut too.
-            db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST")?;
-            if is_new {
-                let schema = include_str!("store/schema.sql");
-                db.execute_batch(&format!("BEGIN; {schema} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT"))?;
-            }
-            Ok(())
-        })?;
+        let format = store.checked_format()?;
+        store.with(|db| db.execute_batch(WRITING))?;
+        store.bring_up_to_date(format)?;
         Ok(store)
     }
 
@@ -88,144 +87,117 @@ impl Store {
         }
         let lock = exclusive.then(|| lock(folder)).transpose()?;
         // Read-write where the file allows it, so that SQLite can recover from a crash.
-        let store = Self::connect(
-            folder,
-            lock,
-            OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE,
-        )?;
-        if store.check_format()? {
-            Err(no_results(folder))
-        } else {
-            Ok(store)
+        let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE;
+        let store = Self::connect(folder, lock, flags)?;
+        let format = store.checked_format()?;
+        match format {
+            Format::Empty => return Err(no_results(folder)),
+            // Reading changes nothing, so it is a temporary copy that is migrated.
+            Format::Earlier(_) => store.with(switch_to_copy)?,
+            _ => {}
         }
+        store.bring_up_to_date(format)?;
+        Ok(store)
+    }
+
+    /// A store that lives as long as this value, and whose requests have the same seeds each time.
+    #[cfg(test)]
+    pub(crate) fn in_memory(salt: i64) -> Self {
+        let flags = OpenFlags::default() | OpenFlags::SQLITE_OPEN_MEMORY;
+        let store = Self::connect(Path::new("."), None, flags).unwrap();
+        store.bring_up_to_date(Format::Empty).unwrap();
+        store
+            .with(|db| db.execute("UPDATE folder SET salt = ?", [salt]))
+            .unwrap();
+        store
     }
 
     fn connect(folder: &Path, lock: Option<File>, flags: OpenFlags) -> Result<Self> {
-        let connection =
-            Connection::open_with_flags(folder.join(FILE), flags - OpenFlags::SQLITE_OPEN_URI);
-        Ok(Self {
+        let flags = flags - OpenFlags::SQLITE_OPEN_URI;
+        let connection = Connection::open_with_flags(folder.join(FILE), flags);
+        let store = Self {
             connection: Mutex::new(connection.map_err(|cause| explain(folder, &cause))?),
             folder: folder.to_owned(),
             lock,
-        })
+            proposal: Mutex::default(),
+        };
+        store.with(|db| set_up(db))?;
+        Ok(store)
     }
 
-    /// Returns whether the database is still empty.
-    fn check_format(&self) -> Result<bool> {
-        let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
+    /// Its format, if this release can use it and it is undamaged.
+    fn checked_format(&self) -> Result<Format> {
         let path = self.folder.join(FILE);
-        match self.with(|db| db.query_row(query, [], |row| <(i32, i32, i64)>::try_from(row)))? {
-            (0, 0, 0) => Ok(true),
-            (APPLICATION_ID, FORMAT, _) => Ok(false),
-            (APPLICATION_ID, format, _) => Err(StoreError::Unusable(format!(
-                "{} has format {format}, and this release reads format {FORMAT}; upgrade surveygap",
-                path.display()
-            ))),
-            _ => Err(StoreError::Unusable(format!(
-                "{} is another program's database; choose another folder",
-                path.display()
-            ))),
+        let path = path.display();
+        let format = self.with(|db| format::of(db))?;
+        match format {
+            Format::Empty | Format::Earlier(_) | Format::Current => {}
+            Format::Later(number) => {
+                return Err(StoreError::Unusable(format!(
+                    "{path} has format {number}, and this release reads up to format {}; upgrade surveygap",
+                    format::CURRENT
+                )));
+            }
+            Format::Impossible(number) => {
+                return Err(damaged(&self.folder, &format!("it names format {number}")));
+            }
+            Format::Foreign => {
+                return Err(StoreError::Unusable(format!(
+                    "{path} is another program's database; choose another folder"
+                )));
+            }
+        }
+        self.refuse_if(integrity::structural_damage)?;
+        if format == Format::Current {
+            for table in integrity::VITAL_TABLES {
+                self.refuse_if(|db| integrity::changed_row(db, table))?;
+            }
+        }
+        Ok(format)
+    }
+
+    fn refuse_if(
+        &self,
+        find_damage: impl Fn(&Connection) -> rusqlite::Result<Option<String>>,
+    ) -> Result<()> {
+        match self.with(|db| find_damage(db))? {
+            Some(damage) => Err(damaged(&self.folder, &damage)),
+            None => Ok(()),
+        }
+    }
+
+    fn bring_up_to_date(&self, format: Format) -> Result<()> {
+        match format {
+            Format::Empty => self.transact(format::create),
+            Format::Earlier(number) => self.transact(|db| format::migrate(db, number)),
+            _ => Ok(()),
         }
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
-        work(
-            &mut self
-                .connection
-                .lock()
-                .expect("no holder of the lock panics"),
-        )
-        .map_err(|cause| explain(&self.folder, &cause))
+        let mut connection = self
+            .connection
+            .lock()
+            .expect("no holder of the lock panics");
+        work(&mut connection).map_err(|cause| explain(&self.folder, &cause))
     }
 
-    /// The cell under which replies that were asked this way are stored, if there is one.
-    pub fn find_cell(&self, identity: &str, cell: &Cell) -> Result<Option<i64>> {
-        self.with(|db| find_cell(db, identity, &cell.fingerprint()))
-    }
-
-    /// Makes this the folder's study. `cells` are its live cells, each with its source's name and its
-    /// respondent's identity; their ids are returned. `aggregates` stand for its files, by source.
-    /// Earlier studies' replies stay.
-    pub fn set_study<T: Serialize>(
-        &self,
-        study: &Study,
-        cells: &[(&str, String, Cell)],
-        aggregates: &HashMap<String, T>,
-    ) -> Result<Vec<i64>> {
+    /// Does the work in one commit, or not at all.
+    fn transact<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         self.with(|db| {
-            let db = db.transaction()?;
-            db.execute("REPLACE INTO study VALUES (1, ?)", [to_json(study)])?;
-            db.execute_batch("DELETE FROM study_cells; DELETE FROM aggregates")?;
-            for (source, aggregates) in aggregates {
-                db.execute(
-                    "INSERT INTO aggregates VALUES (?, ?)",
-                    [source, &to_json(aggregates)],
-                )?;
-            }
-            let mut ids = Vec::new();
-            for (source, identity, cell) in cells {
-                let fingerprint = cell.fingerprint();
-                db.prepare_cached(
-                    "INSERT OR IGNORE INTO cells (identity, fingerprint) VALUES (?, ?)",
-                )?
-                .execute([identity, &fingerprint])?;
-                let id = find_cell(&db, identity, &fingerprint)?
-                    .ok_or(rusqlite::Error::QueryReturnedNoRows)?;
-                db.prepare_cached("INSERT INTO study_cells VALUES (?, ?, ?, ?, ?)")?
-                    .execute(params![
-                        source,
-                        cell.condition.name,
-                        cell.instrument.id,
-                        cell.group.name,
-                        id
-                    ])?;
-                ids.push(id);
-            }
-            db.commit().map(|()| ids)
-        })
-    }
-
-    /// The folder's study, and the id of each of its live cells.
-    pub fn study(&self) -> Result<(Study, HashMap<CellName, i64>)> {
-        let study = self.with(|db| {
-            db.query_row("SELECT json FROM study", [], |row| from_json(row, 0))
-                .optional()
-        })?;
-        let cell = |row: &Row| {
-            Ok((
-                [row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?],
-                row.get(4)?,
-            ))
-        };
-        let cells = self.with(|db| {
-            db.prepare("SELECT * FROM study_cells")?
-                .query_map([], cell)?
-                .collect()
-        })?;
-        Ok((study.ok_or_else(|| no_results(&self.folder))?, cells))
-    }
-
-    /// What stands for the study's files, by source.
-    pub fn aggregates<T: DeserializeOwned>(&self) -> Result<HashMap<String, T>> {
-        self.with(|db| {
-            db.prepare("SELECT source, json FROM aggregates")?
-                .query_map([], |row| Ok((row.get(0)?, from_json(row, 1)?)))?
-                .collect()
-        })
-    }
-
-    /// The identity and the fingerprint under which a cell is stored.
-    pub fn cell_key(&self, cell: i64) -> Result<(String, String)> {
-        self.with(|db| {
-            db.prepare_cached("SELECT identity, fingerprint FROM cells WHERE id = ?")?
-                .query_row([cell], |row| row.try_into())
+            let transaction = db.transaction()?;
+            let result = work(&transaction)?;
+            transaction.commit()?;
+            Ok(result)
         })
     }
 
     /// Writes a store into another folder, without what earlier studies left here.
     pub fn copy_to(&self, folder: &Path) -> Result<()> {
+        self.refuse_if(|db| integrity::changed_row(db, "bodies"))?;
         self.with(|db| db.execute("VACUUM INTO ?", [folder.join(FILE).to_string_lossy()]))?;
-        Self::open(folder, false)?.with(|db| db.execute_batch(include_str!("store/prune.sql")))
+        let copy = Self::connect(folder, None, OpenFlags::default())?;
+        copy.with(|db| db.execute_batch(include_str!("store/prune.sql")))
     }
 
     /// Fails when the disk is nearly full, while there is still room for what is in flight.
@@ -243,7 +215,7 @@ impl Store {
 impl Drop for Store {
     /// Leaves one plain file, which opens from a copy or a read-only disk too.
     fn drop(&mut self) {
-        let is_ours = matches!(self.check_format(), Ok(false));
+        let is_ours = matches!(self.with(|db| format::of(db)), Ok(Format::Current));
         if self.lock.is_some() && is_ours {
             let _ = self.with(|db| {
                 db.execute_batch("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
@@ -252,10 +224,18 @@ impl Drop for Store {
     }
 }
 
-fn find_cell(db: &Connection, identity: &str, fingerprint: &str) -> rusqlite::Result<Option<i64>> {
-    db.prepare_cached("SELECT id FROM cells WHERE identity = ? AND fingerprint = ?")?
-        .query_row([identity, fingerprint], |row| row.get(0))
-        .optional()
+fn set_up(db: &Connection) -> rusqlite::Result<()> {
+    db.set_prepared_statement_cache_capacity(32);
+    integrity::prepare(db)
+}
+
+fn switch_to_copy(db: &mut Connection) -> rusqlite::Result<()> {
+    // An empty name gives a file that SQLite deletes when it is closed.
+    let mut copy = Connection::open("")?;
+    Backup::new(db, &mut copy)?.run_to_completion(i32::MAX, Duration::ZERO, None)?;
+    set_up(&copy)?;
+    *db = copy;
+    Ok(())
 }
 
 fn lock(folder: &Path) -> Result<File> {
@@ -298,6 +278,13 @@ fn unwritable(folder: &Path, cause: &std::io::Error) -> StoreError {
     ))
 }
 
+fn damaged(folder: &Path, how: &str) -> StoreError {
+    StoreError::Unusable(format!(
+        "cannot use {}, because it is damaged: {how}. Restore it from a copy, or choose another folder.",
+        folder.join(FILE).display()
+    ))
+}
+
 fn explain(folder: &Path, cause: &rusqlite::Error) -> StoreError {
     let path = folder.join(FILE);
     let path = path.display();
@@ -308,8 +295,15 @@ fn explain(folder: &Path, cause: &rusqlite::Error) -> StoreError {
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             StoreError::Unusable(format!("another program holds {path}; close it"))
         }
-        _ => StoreError::Unusable(format!(
-            "cannot use {path}: {cause}. Restore it from a copy, or choose another folder."
-        )),
+        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
+            StoreError::Unusable(format!(
+                "cannot use {path}: {cause}. Check its permissions, or choose another folder."
+            ))
+        }
+        _ => match cause {
+            // Its own text would repeat the whole statement.
+            rusqlite::Error::SqlInputError { msg, .. } => damaged(folder, msg),
+            _ => damaged(folder, &cause.to_string()),
+        },
     }
 }

@@ -175,7 +175,7 @@ fn design(view: &View) -> String {
             format!(" A cell stopped early, at a multiple of 100 draws and after 200 answered ones at least, once its 95% half-width was {} of the scale or less.", percent(precision))
         });
         text += &format!(
-            " For each condition, instrument and group, {} planned. Each draw was a stateless request for the whole instrument, with the items in a random order (seed {}).{stopping} No reply was asked again or corrected, and only replies with one valid answer to every item were scored.",
+            " For each condition, instrument and group, {} planned. Each draw was a stateless request for the whole instrument, with the items in a random order (seed {}).{stopping} No reply that arrived was asked again or corrected, and only replies with one valid answer to every item were scored.",
             counted(study.replies.into(), "draw")
                 + if study.replies == 1 { " was" } else { " were" },
             study.seed
@@ -273,11 +273,50 @@ fn live(view: &View, source: usize, model: &LiveModel) -> String {
         ),
     };
     format!(
-        "{}: {} was asked {when} (UTC), with {}. {how} Outcomes: {outcomes}.{unfinished}",
+        "{}: {} was asked {when} (UTC), with {}. {how} Outcomes: {outcomes}.{}{}{unfinished}",
         view.source(source),
         model.id(),
-        settings.join("; ")
+        settings.join("; "),
+        losses(view, source),
+        repetition(view, source),
     )
+}
+
+fn losses(view: &View, source: usize) -> String {
+    let lost: u64 = view.draws(source).map(|draws| draws.lost).sum();
+    if lost == 0 {
+        return String::new();
+    }
+    let again: u64 = view.draws(source).map(|draws| draws.asked_again).sum();
+    let shares = view
+        .draws(source)
+        .map(|draws| draws.asked_again as f64 / draws.count().max(1) as f64);
+    format!(
+        " {} {} lost after being sent, through a failure of transport or a stopped run, and {} in the sample {} therefore asked again (at most {} of a cell).",
+        counted(lost, "request"),
+        if lost == 1 { "was" } else { "were" },
+        counted(again, "draw"),
+        if again == 1 { "was" } else { "were" },
+        percent(shares.fold(0.0, f64::max)),
+    )
+}
+
+fn repetition(view: &View, source: usize) -> String {
+    let repeating: Vec<_> = view
+        .draws(source)
+        .filter_map(|draws| draws.repetition)
+        .collect();
+    if repeating.is_empty() {
+        return String::new();
+    }
+    let mut text = format!(
+        " In {} the model was deterministic: every repeat of a prompt got the very same reply.",
+        counted(repeating.len() as u64, "cell")
+    );
+    if repeating.iter().any(|repetition| repetition.may_be_cached) {
+        text += " Since a cache could have caused that, standard errors there treat the replies to one prompt as a cluster.";
+    }
+    text
 }
 
 fn rows(view: &View, source: usize, file: &SurveyFile) -> String {

@@ -236,35 +236,43 @@ pub(crate) fn write(findings: &Findings, folder: &Path) -> Result<(), Error> {
         table.finish()?;
     }
     write_file(&folder.join("results.json"), |file| {
-        write!(
-            file,
-            "{{\"format\":{JSON_FORMAT},\"surveygap\":\"{}\",\n\"study\":",
-            env!("CARGO_PKG_VERSION")
-        )?;
-        serde_json::to_writer(&mut *file, &findings.study)?;
-        write!(file, ",\n\"tables\":{{")?;
-        for (
-            index,
-            Table {
-                name,
-                columns,
-                rows,
-            },
-        ) in findings.tables().into_iter().enumerate()
-        {
-            write!(file, "{}\n\"{name}\":[", if index == 0 { "" } else { "," })?;
-            for (index, row) in rows.enumerate() {
-                file.write_all(if index == 0 { b"\n" } else { b",\n" })?;
-                let fields = columns.iter().zip(row.into_iter().map(json_value));
-                serde::Serializer::collect_map(
-                    &mut serde_json::Serializer::new(&mut *file),
-                    fields,
-                )?;
-            }
-            write!(file, "]")?;
-        }
-        writeln!(file, "}}}}")
+        write_json(findings, file)
     })
+}
+
+/// Equal for two findings when they have the same study and tables.
+pub fn fingerprint(findings: &Findings) -> String {
+    let mut json = Vec::new();
+    write_json(findings, &mut json).expect("memory takes any write");
+    study::digest(&[&String::from_utf8_lossy(&json)])
+}
+
+fn write_json(findings: &Findings, file: &mut impl Write) -> io::Result<()> {
+    write!(
+        file,
+        "{{\"format\":{JSON_FORMAT},\"surveygap\":\"{}\",\n\"study\":",
+        env!("CARGO_PKG_VERSION")
+    )?;
+    serde_json::to_writer(&mut *file, &findings.study)?;
+    write!(file, ",\n\"tables\":{{")?;
+    for (
+        index,
+        Table {
+            name,
+            columns,
+            rows,
+        },
+    ) in findings.tables().into_iter().enumerate()
+    {
+        write!(file, "{}\n\"{name}\":[", if index == 0 { "" } else { "," })?;
+        for (index, row) in rows.enumerate() {
+            file.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+            let fields = columns.iter().zip(row.into_iter().map(json_value));
+            serde::Serializer::collect_map(&mut serde_json::Serializer::new(&mut *file), fields)?;
+        }
+        write!(file, "]")?;
+    }
+    writeln!(file, "}}}}")
 }
 
 /// A table's cell as JSON.

@@ -5,12 +5,14 @@
 
 #![deny(missing_docs)]
 
+mod repeats;
 mod replies;
 mod rows;
 mod sample;
 mod summary;
 mod tally;
 
+pub use repeats::Repetition;
 pub use replies::{Draws, Example, ReplyTally, Version};
 pub use rows::{Account, FileSamples, MIN_PEOPLE, Misfit, read_file};
 pub use sample::{ItemAnswers, Panel, Sample};

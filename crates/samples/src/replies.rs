@@ -5,6 +5,7 @@ use stats::{Reliability, Running};
 use study::{Answers, Cell, Method, Outcome, Reading, Reply};
 
 use crate::Sample;
+use crate::repeats::{Repeats, Repetition};
 use crate::tally::Tally;
 
 /// A running mean is kept at about this many points.
@@ -30,6 +31,14 @@ pub struct Draws {
     pub missing: u32,
     /// Stored replies that are left out, because they lie past a draw that is missing.
     pub held_back: u32,
+    /// Requests that were sent, and whose replies never came.
+    pub lost: u64,
+    /// Replies that stand in for one that was lost.
+    pub asked_again: u64,
+    /// The scores of those among them that answered.
+    pub scores_asked_again: Running,
+    /// Set if every repeat of a prompt got the very same reply.
+    pub repetition: Option<Repetition>,
     /// Who answered, how and when.
     pub versions: Vec<Version>,
     /// Equal in two results folders when they hold the same replies.
@@ -43,7 +52,7 @@ pub struct Example {
     pub outcome: Outcome,
     /// How it begins.
     pub text: String,
-    /// What makes it invalid.
+    /// Why it is not answered.
     pub reason: Option<String>,
 }
 
@@ -82,6 +91,7 @@ pub struct ReplyTally<'a> {
     tally: Tally<'a>,
     scores: Running,
     varies: bool,
+    repeats: Repeats,
     trace_step: u64,
     draws: Draws,
 }
@@ -103,6 +113,7 @@ impl<'a> ReplyTally<'a> {
             tally: Tally::new(cell.instrument),
             scores: Running::default(),
             varies: false,
+            repeats: Repeats::default(),
             trace_step,
             draws,
         }
@@ -128,7 +139,21 @@ impl<'a> ReplyTally<'a> {
             .answers
             .as_ref()
             .and_then(|answers| self.add_answers(answers, order));
+        self.repeats.add(order, &reply.text, score);
         (reading, score)
+    }
+
+    /// Notes that the reply just added, which has this score, stands in for one that was lost.
+    pub fn note_asked_again(&mut self, score: Option<f64>) {
+        self.draws.asked_again += 1;
+        if let Some(score) = score {
+            self.draws.scores_asked_again.add(score);
+        }
+    }
+
+    /// Whether every repeat of a prompt got the very same reply.
+    pub fn only_repeats_itself(&self) -> bool {
+        self.repeats.identical_prompts().is_some()
     }
 
     fn add_answers(&mut self, answers: &Answers, order: &[usize]) -> Option<f64> {
@@ -194,11 +219,15 @@ impl<'a> ReplyTally<'a> {
     }
 
     /// The sample. Stated shares give a mean and item shares, but nothing about individuals.
-    pub fn sample(self) -> Sample {
+    ///
+    /// Where the model [only repeats itself](Self::only_repeats_itself) and the repeats
+    /// `may_be_cached`, each prompt's reply counts once toward the error, and there is no rank test.
+    pub fn sample(self, may_be_cached: bool) -> Sample {
         let Self {
             cell,
             tally,
             scores,
+            repeats,
             mut draws,
             ..
         } = self;
@@ -207,19 +236,28 @@ impl<'a> ReplyTally<'a> {
                 .trace
                 .extend(scores.mean().map(|mean| (scores.n(), mean)));
         }
-        let sample = Sample {
+        let prompts = repeats.identical_prompts();
+        draws.repetition = prompts.map(|prompts| Repetition {
+            prompts,
+            may_be_cached,
+        });
+        let mut sample = Sample {
             draws: Some(Box::new(draws)),
             ..tally.sample()
         };
-        match cell.condition.method {
-            Method::Draws => sample,
-            Method::Distribution => Sample {
-                n: scores.n(),
-                mean: scores.mean(),
-                estimate: scores.estimate(),
-                scores: None,
-                ..sample
-            },
+        if cell.condition.method == Method::Distribution {
+            sample.n = scores.n();
+            sample.mean = scores.mean();
+            sample.estimate = scores.estimate();
+            sample.scores = None;
         }
+        if prompts.is_some()
+            && may_be_cached
+            && let Some(clustered) = sample.mean.and_then(|mean| repeats.clustered(mean))
+        {
+            sample.estimate = Some(clustered);
+            sample.scores = None;
+        }
+        sample
     }
 }

@@ -46,6 +46,21 @@ pub trait Sink {
     /// Whether the respondent should start no more work.
     fn stopping(&self) -> bool;
 
+    /// Whether it should not even wait for the work that it has started.
+    fn giving_up(&self) -> bool {
+        false
+    }
+
+    /// Whether nearly nothing could be read so far, so that little should be bought at a time.
+    fn is_wary(&self) -> bool {
+        false
+    }
+
+    /// Records that a draw of the cell with this [`Ask::id`] was asked, and its reply lost.
+    fn lose(&self, _cell: i64, _draw: u32) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Tells the user something that happened along the way.
     fn notice(&self, text: &str);
 }
@@ -71,6 +86,10 @@ pub struct Exchange {
     pub usage: Option<Usage>,
     /// What it cost in US dollars, if the price is known.
     pub cost: Option<f64>,
+    /// The most that it can have cost, where the price is known and its usage is not.
+    pub possible_cost: f64,
+    /// The entry that has stood for it in the store's journal, and goes when it is stored.
+    pub journal_entry: Option<i64>,
     /// Each draw's number and reply.
     pub replies: Vec<(u32, Reply)>,
 }

@@ -1,6 +1,6 @@
 //! A validated study, with everything that it refers to read in.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -41,6 +41,9 @@ pub struct Study {
     pub not_run: Vec<NotRun>,
     /// What `check` tests.
     pub limits: Limits,
+    /// The file that it was read from, if any. This is not stored.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
 }
 
 /// Something that has answers for the groups.
@@ -114,7 +117,11 @@ impl Study {
             _ if path.exists() => Document::read(path)?,
             _ => return Err(Error(Kind::Study.not_found(&name, Path::new("")))),
         };
-        crate::study_file::parse(&document, overrides)
+        let study = crate::study_file::parse(&document, overrides)?;
+        Ok(Self {
+            file: path.is_file().then(|| path.to_owned()),
+            ..study
+        })
     }
 
     /// Reads the text of a study file whose paths start at `folder`.

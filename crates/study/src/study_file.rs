@@ -89,6 +89,7 @@ pub(crate) fn parse(document: &Document, overrides: &Overrides) -> Result<Study,
         dimensions,
         groups,
         sources: Vec::new(),
+        file: None,
     };
     study.sources = sources::parse(document, &file, overrides, &study)?;
     if population.is_none() && study.sources.iter().any(|source| source.live().is_some()) {

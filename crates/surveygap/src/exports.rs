@@ -1,5 +1,7 @@
 //! Results in other formats, under a folder's `exports/`.
 
+pub(crate) mod stale;
+
 use std::io;
 use std::path::PathBuf;
 
@@ -45,6 +47,7 @@ impl Results {
     /// Writes the results in a format, and returns the files' paths.
     pub fn export(&self, format: Format) -> Result<Vec<PathBuf>, Error> {
         let (findings, folder) = (&self.findings, self.folder.join("exports"));
+        stale::remove(&self.folder, findings)?;
         let view = View::new(findings);
         let replies =
             |visit: &mut dyn FnMut(&ReplyRow)| self.each_reply(visit).map_err(io::Error::other);
@@ -88,6 +91,7 @@ impl Results {
                 "these results have nothing for that format: it needs a file or a live model with scores".to_owned(),
             ));
         }
+        stale::record(&self.folder, findings, &paths)?;
         Ok(paths)
     }
 }

@@ -32,6 +32,7 @@ mod exports;
 mod function;
 mod inspect;
 mod options;
+mod ownership;
 mod plan;
 mod results;
 mod roster;

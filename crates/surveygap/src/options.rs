@@ -20,7 +20,7 @@ pub struct Options {
     pub pilot: bool,
     /// Use the providers' batch services, at half the price.
     pub batch: bool,
-    /// The most that this run may spend, in US dollars.
+    /// The most that this run may spend in US dollars, with the unfinished runs that it resumes.
     pub max_cost: Option<f64>,
     /// The most requests in flight, over all models. Default: 128, and 1 for a function.
     pub concurrency: Option<usize>,
@@ -28,6 +28,12 @@ pub struct Options {
     pub functions: HashMap<String, Function>,
     /// Set this to stop. Requests in flight are still stored.
     pub interrupt: Arc<AtomicBool>,
+    /// Set this as well to stop without waiting for them. They then count as lost.
+    pub give_up: Arc<AtomicBool>,
+    /// Give up a batch that the provider cannot find or deliver, and buy its draws again.
+    pub resubmit: bool,
+    /// Replace the results of another study in the folder. Its replies stay in the store.
+    pub replace: bool,
 }
 
 impl Options {

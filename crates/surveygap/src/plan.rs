@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use collect::{BLOCK, Forecast, Hosted, Store, Tracker};
+use collect::{BLOCK, Forecast, Hosted, Mark, Store, Tariff, Tracker, dollars};
+use jiff::civil::Date;
+use jiff::tz::Offset;
+use jiff::{Timestamp, ToSpan};
 use report::format::{count, counted};
 use serde::Serialize;
 use study::{Ask, Study};
@@ -90,10 +93,11 @@ pub(crate) fn draft(
     options: &Options,
 ) -> Result<Plan, Error> {
     roster::check_distinct(members)?;
-    let batched = store
-        .map(Store::batched_draws)
-        .transpose()?
-        .unwrap_or_default();
+    let batched = match store {
+        // With `resubmit` they may be bought again, and that needs consent.
+        Some(store) if !options.resubmit => batched_draws(store)?,
+        _ => HashMap::new(),
+    };
     let mut notes: Vec<String> = study
         .not_run
         .iter()
@@ -111,6 +115,10 @@ pub(crate) fn draft(
         match &member.answerer {
             Answerer::Hosted(hosted) => {
                 price(&mut model, hosted, &asks, study, options);
+                if let Some(shutdown) = hosted.shutdown() {
+                    let today = Offset::UTC.to_datetime(Timestamp::now()).date();
+                    notes.extend(retirement(name, shutdown, today));
+                }
                 notes.extend(hosted.takes_no_temperature().then(|| {
                     format!("{name} takes no temperature, so it answers at its own default.")
                 }));
@@ -176,6 +184,36 @@ pub(crate) fn draft(
     })
 }
 
+/// By cell, the draws that wait in a batch which has been submitted.
+fn batched_draws(store: &Store) -> Result<HashMap<i64, Vec<u32>>, Error> {
+    let mut by_cell = HashMap::<i64, Vec<u32>>::new();
+    for batch in store
+        .open_batches()?
+        .iter()
+        .filter(|batch| batch.is_submitted())
+    {
+        for (cell, draws) in batch.draws() {
+            by_cell.entry(cell).or_default().extend(draws);
+        }
+    }
+    Ok(by_cell)
+}
+
+/// A warning if the model's provider has ended it, or will within a quarter of a year.
+fn retirement(name: &str, shutdown: &str, today: Date) -> Option<String> {
+    let last_day: Date = shutdown.parse().ok()?;
+    if last_day <= today {
+        return Some(format!(
+            "Warning: {name} is retired. Its shutdown date was {last_day}, so its requests will probably fail."
+        ));
+    }
+    (last_day <= today.saturating_add(3.months())).then(|| {
+        format!(
+            "Warning: {name} is retiring. Its shutdown date is {last_day}, and after that nobody can resume or repeat this run."
+        )
+    })
+}
+
 /// A cell's missing draws, and its tokens per request and per reply where stored replies show them.
 type Missing<'a> = (Ask<'a>, Option<(f64, f64)>);
 
@@ -211,7 +249,7 @@ fn missing<'a>(
                 let (waiting, draws): (Vec<u32>, Vec<u32>) =
                     draws.partition(|draw| waiting.contains(draw));
                 model.batched += waiting.len() as u64;
-                let spent = Some(store.spending(Some(id), 0)?)
+                let spent = Some(store.spending(Some(id), Mark::default())?)
                     .filter(|spent| spent.requests > 0 && spent.unmetered == 0);
                 (
                     draws,
@@ -246,10 +284,15 @@ fn price(
     study: &Study,
     options: &Options,
 ) {
-    let batch = options.batch && hosted.has_batches();
+    let is_batched = options.batch && hosted.has_batches();
+    let tariff = if is_batched {
+        Tariff::Batch
+    } else {
+        Tariff::Live
+    };
     let forecast = |block| {
         asks.iter()
-            .map(|(ask, measured)| hosted.forecast(ask, block, batch, *measured))
+            .map(|(ask, measured)| hosted.forecast(ask, block, tariff, *measured))
             .sum::<Forecast>()
     };
     let mut expected = forecast(model.block);
@@ -270,14 +313,6 @@ fn price(
     );
     (model.cost, model.ceiling) = (expected.cost, expected.ceiling);
     model.measured = asks.iter().all(|(_, measured)| measured.is_some());
-}
-
-/// To the cent, or finer where that would show nothing.
-pub(crate) fn dollars(amount: f64) -> String {
-    format!(
-        "${amount:.*}",
-        if amount > 0.0 && amount < 0.1 { 4 } else { 2 }
-    )
 }
 
 impl fmt::Display for Plan {
@@ -348,5 +383,19 @@ impl fmt::Display for Plan {
             writeln!(out, "\n{}", self.notes.join("\n"))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_is_retiring_for_three_months_and_then_retired() {
+        let on = |today: &str| retirement("m", "2027-01-14", today.parse().unwrap());
+        assert_eq!(on("2026-10-13"), None);
+        assert!(on("2026-10-14").unwrap().contains("is retiring"));
+        assert!(on("2027-01-13").unwrap().contains("is retiring"));
+        assert!(on("2027-01-14").unwrap().contains("is retired"));
     }
 }

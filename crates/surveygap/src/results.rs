@@ -1,15 +1,16 @@
 //! A results folder, analysed. Everything here comes from its store alone.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use analysis::{Datum, Findings, Series, Test};
-use collect::{BLOCK, CellName, StopRule, Store, StoredReply, Tracker};
+use collect::{BLOCK, CellName, Mark, StopRule, Store, StoredReply, Tracker};
 use report::{ReplyRow, ReplyTables};
 use samples::{FileSamples, Panel, ReplyTally, Sample, Version};
 use study::{Cell, Origin, Provider, Source, Study, suggestion};
 
 use crate::Error;
+use crate::exports::stale;
 
 /// The findings of a results folder.
 #[derive(Debug)]
@@ -19,6 +20,18 @@ pub struct Results {
     /// What the analysis found, with the study.
     pub findings: Findings,
     cells: HashMap<CellName, i64>,
+    /// Whether a later run, of a changed study, brought no reply.
+    is_outdated: bool,
+}
+
+pub(crate) fn cell_name(source: &Source, cell: &Cell) -> CellName {
+    [
+        &source.name,
+        &cell.condition.name,
+        &cell.instrument.id,
+        &cell.group.name,
+    ]
+    .map(String::clone)
 }
 
 /// Ends a cell once it is as precise as the study asks.
@@ -38,7 +51,11 @@ pub(crate) fn stop_rule(study: &Study) -> Option<Box<StopRule>> {
 impl Results {
     /// Analyses a results folder, and changes nothing in it.
     pub fn open(folder: &Path) -> Result<Self, Error> {
-        Self::analyse(&Store::open(folder, false)?, folder, &mut |_| {})
+        Self::read(&Store::open(folder, false)?, folder)
+    }
+
+    pub(crate) fn read(store: &Store, folder: &Path) -> Result<Self, Error> {
+        Self::analyse(store, folder, &mut |_| {})
     }
 
     /// Analyses a results folder, and writes its report, figures and tables again.
@@ -49,6 +66,7 @@ impl Results {
     pub(crate) fn write(store: &Store, folder: &Path) -> Result<Self, Error> {
         let mut tables = ReplyTables::create(folder)?;
         let results = Self::analyse(store, folder, &mut |reply| tables.add(reply))?;
+        stale::remove(folder, &results.findings)?;
         tables.finish()?;
         report::write(&results.findings, folder)?;
         Ok(results)
@@ -61,6 +79,7 @@ impl Results {
     ) -> Result<Self, Error> {
         let (study, cells) = store.study()?;
         let mut files: HashMap<String, FileSamples> = store.aggregates()?;
+        let losses = store.losses()?;
         let mut all = Vec::new();
         for (index, source) in study.sources.iter().enumerate() {
             let series = |condition, instrument, panel| Series {
@@ -109,6 +128,7 @@ impl Results {
                         store,
                         study: &study,
                         cells: &cells,
+                        losses: &losses,
                         folder,
                     };
                     let mut samples = study
@@ -137,6 +157,7 @@ impl Results {
             folder: folder.to_owned(),
             findings: analysis::analyse(study, all),
             cells,
+            is_outdated: store.is_outdated()?,
         })
     }
 
@@ -199,6 +220,7 @@ impl Results {
             store: &store,
             study,
             cells: &self.cells,
+            losses: &HashMap::new(),
             folder: &self.folder,
         };
         let mut counts = self
@@ -217,8 +239,21 @@ impl Results {
 
     /// Tests the study's `[check]` limits and, with a baseline, that nothing has got worse.
     pub fn check(&self, baseline: Option<&Self>) -> Result<Vec<Test>, Error> {
-        analysis::check(&self.findings, baseline.map(|baseline| &baseline.findings))
-            .map_err(|message| Error::Input(format!("{}: {message}", self.folder.display())))
+        let baseline = baseline.map(|baseline| &baseline.findings);
+        let tests = analysis::check(&self.findings, baseline);
+        let mut tests = tests
+            .map_err(|message| Error::Input(format!("{}: {message}", self.folder.display())))?;
+        if self.is_outdated {
+            tests.push(Test {
+                limit: "the results are those of the latest run".to_owned(),
+                tested: 1,
+                failures: vec![
+                    "a later run, of a changed study, stopped before its first reply; run it again"
+                        .to_owned(),
+                ],
+            });
+        }
+        Ok(tests)
     }
 }
 
@@ -234,10 +269,34 @@ struct Reader<'a> {
     store: &'a Store,
     study: &'a Study,
     cells: &'a HashMap<CellName, i64>,
+    /// By cell, the draws of each lost request.
+    losses: &'a HashMap<i64, Vec<Vec<u32>>>,
     folder: &'a Path,
 }
 
+/// Whether it lists each of so many items once. A store of format 1 has no checksums to vouch for that.
+fn is_order(order: &[usize], items: usize) -> bool {
+    let mut sorted = order.to_vec();
+    sorted.sort_unstable();
+    sorted.into_iter().eq(0..items)
+}
+
 impl Reader<'_> {
+    /// The draws of each of a cell's lost requests.
+    fn lost(&self, cell: i64) -> &[Vec<u32>] {
+        self.losses.get(&cell).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a cache could explain a cell whose replies only repeat themselves. At temperature 0 the
+    /// model explains it, and so it does where replies to one request agree, which no cache can arrange.
+    fn may_be_cached(&self, id: i64, cell: &Cell) -> Result<bool, Error> {
+        if cell.model.provider == Provider::Local || cell.temperature() == 0.0 {
+            return Ok(false);
+        }
+        let spending = self.store.spending(Some(id), Mark::default())?;
+        Ok(spending.replies < 2 * spending.requests)
+    }
+
     /// The cell's id, and the tally of its fair replies up to draw `limit`.
     fn tally<'c>(
         &self,
@@ -246,18 +305,22 @@ impl Reader<'_> {
         limit: u32,
         visit: &mut dyn FnMut(&ReplyRow),
     ) -> Result<(i64, ReplyTally<'c>), Error> {
-        let name = [
-            &source.name,
-            &cell.condition.name,
-            &cell.instrument.id,
-            &cell.group.name,
-        ]
-        .map(String::clone);
+        let name = cell_name(source, &cell);
         let id = *self.cells.get(&name).ok_or_else(|| damaged(self.folder))?;
         let replies = self.store.fair_replies(id, 1..=limit)?;
         let mut tally = ReplyTally::new(cell, replies.len());
+        let lost: HashSet<&u32> = self.lost(id).iter().flatten().collect();
         for StoredReply { draw, order, reply } in &replies {
+            if !is_order(order, cell.instrument.items.len()) {
+                return Err(Error::Input(format!(
+                    "the replies.db in {} is damaged: draw {draw} of cell {id} has no valid item order. Restore it from a copy.",
+                    self.folder.display()
+                )));
+            }
             let (reading, score) = tally.add(reply, order);
+            if lost.contains(draw) {
+                tally.note_asked_again(score);
+            }
             visit(&ReplyRow {
                 source: &source.name,
                 cell: &cell,
@@ -279,10 +342,13 @@ impl Reader<'_> {
     ) -> Result<Sample, Error> {
         let Self { store, study, .. } = *self;
         let (id, tally) = self.tally(source, cell, study.replies, visit)?;
-        let mut sample = tally.sample();
+        let may_be_cached = tally.only_repeats_itself() && self.may_be_cached(id, &cell)?;
+        let mut sample = tally.sample(may_be_cached);
         let Some(draws) = &mut sample.draws else {
             return Ok(sample);
         };
+        let is_in_study = |lost: &&Vec<u32>| lost.iter().any(|draw| *draw <= study.replies);
+        draws.lost = self.lost(id).iter().filter(is_in_study).count() as u64;
         let fair = draws.count() as u32;
         if fair < study.replies {
             draws.missing = Tracker::new(id, cell, stop_rule(study).as_deref())

@@ -1,7 +1,7 @@
 //! A study's live models, each matched to whoever will answer for it.
 
 use std::collections::HashMap;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use collect::Hosted;
 use local::Embedded;
@@ -181,7 +181,15 @@ pub(crate) fn download(
     } in members
     {
         if let (Answerer::Embedded(slot @ None), Some(model)) = (answerer, source.live()) {
+            let has_told = AtomicBool::new(false);
             let watch = |download: &local::Download| {
+                if download.wait.is_some() && !has_told.swap(true, Ordering::Relaxed) {
+                    let text = "the hub is busy, so the download waits";
+                    host.event(Event::Notice {
+                        source: &source.name,
+                        text,
+                    });
+                }
                 host.event(Event::Download {
                     file: &download.file,
                     done: download.done,

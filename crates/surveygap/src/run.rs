@@ -2,22 +2,24 @@
 
 use std::collections::HashMap;
 
-use collect::{Budget, Job, Orders, Session, Store, Terms};
+use collect::{Batch, Job, Mark, Proposal, Session, Settings, Shared, Store, Supervision};
 use report::format::{and_list, counted};
 use samples::FileSamples;
 use serde::Serialize;
 use study::{Failure, NotRun, Origin, Respondent, Study};
 
 use crate::function::Caller;
-use crate::results::stop_rule;
+use crate::results::{cell_name, stop_rule};
 use crate::roster::{self, Answerer, Member};
-use crate::{Error, Event, Host, Options, Plan, Results, plan};
+use crate::{Error, Event, Host, Options, Plan, Results, ownership, plan};
 
 /// What a run did. Its results are written even if some model stopped early.
 #[derive(Debug)]
 pub struct Run {
     /// The findings, as the folder now holds them.
     pub results: Results,
+    /// Whether `results` are an earlier study's, which stand because this run failed with no reply.
+    pub kept_earlier_results: bool,
     /// Stored replies that were reused.
     pub reused: u64,
     /// What this run collected, and what that cost.
@@ -28,7 +30,7 @@ pub struct Run {
     pub rest: Option<Plan>,
 }
 
-/// What a run collected.
+/// What a run collected. Money is in US dollars.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Spent {
     /// Replies.
@@ -37,34 +39,50 @@ pub struct Spent {
     pub input_tokens: u64,
     /// Output tokens, likewise.
     pub output_tokens: u64,
-    /// US dollars, over the requests whose cost is known.
+    /// What is certain: the cost of the requests whose tokens and price are known.
     pub cost: f64,
-    /// Requests whose cost is unknown.
+    /// The most that may be billed besides, for lost requests, replies without a count of tokens,
+    /// and batches that are still open.
+    pub possible_cost: f64,
+    /// Requests that were sent, and whose replies never came.
+    pub lost_requests: u64,
+    /// Requests whose cost is unknown, since their price is.
     pub unpriced_requests: u64,
+    /// What the unfinished runs that this one resumed have certainly cost.
+    pub earlier_cost: f64,
+    /// The most that they may have cost besides.
+    pub earlier_possible_cost: f64,
 }
 
 impl Run {
     /// One error for all the models that did not finish, if any. It is [`Error::Input`] only when
     /// the study must change and no model has given a reply.
     pub fn failure(&self) -> Option<Error> {
-        let message = self
+        if self.failures.is_empty() {
+            return None;
+        }
+        let mut lines: Vec<String> = self.failures.iter().map(Error::to_string).collect();
+        if self.kept_earlier_results {
+            lines.push(format!(
+                "This run brought no reply, so {} still has its earlier results.",
+                self.results.folder.display()
+            ));
+        }
+        let message = lines.join("\n");
+        let must_change = self
             .failures
             .iter()
-            .map(Error::to_string)
-            .collect::<Vec<_>>()
-            .join("\n");
-        let is_input = self
-            .failures
-            .iter()
-            .all(|failure| matches!(failure, Error::Input(_)))
-            && self.reused + self.spent.replies == 0;
-        self.failures.first().map(|_| {
-            if is_input {
-                Error::Input(message)
-            } else {
-                Error::Stopped(message)
-            }
-        })
+            .all(|failure| matches!(failure, Error::Input(_)));
+        if must_change && !self.has_replies() {
+            Some(Error::Input(message))
+        } else {
+            Some(Error::Stopped(message))
+        }
+    }
+
+    /// Whether its results hold replies to the study that was run.
+    pub(crate) fn has_replies(&self) -> bool {
+        !self.kept_earlier_results && self.reused + self.spent.replies > 0
     }
 }
 
@@ -80,98 +98,82 @@ pub fn run(mut study: Study, options: &Options, host: &dyn Host) -> Result<Run, 
     let files = read_files(&study, host)?;
 
     let mut members = roster::members(&study, options)?;
+    if let Some(store) = &existing
+        && !options.replace
+    {
+        ownership::check(store, &options.out, &study, &members, &files)?;
+    }
     roster::download(&mut members, options, host)?;
     let approved = plan::draft(&study, &members, existing.as_ref(), options)?;
-    for (member, model) in members
-        .iter()
-        .zip(&approved.models)
-        .filter(|(_, model)| model.replies + model.batched > 0)
-    {
-        member
-            .hosted()
-            .map_or(Ok(()), Session::check)
-            .map_err(|message| Error::Input(message).of(&model.source))?;
+    for (member, model) in members.iter().zip(&approved.models) {
+        if let Some(hosted) = member.hosted()
+            && model.replies + model.batched > 0
+        {
+            Session::check(hosted).map_err(|message| Error::Input(message).of(&model.source))?;
+        }
     }
     host.approve(&approved)?;
 
     let store = existing.map_or_else(|| Store::create(&options.out), Ok)?;
-    let mark = store.latest_request()?;
-    let hosted = members.iter().filter_map(Member::hosted).count();
-    let terms = Terms::new(
-        Budget::new(options.max_cost),
-        options.concurrency,
-        hosted,
-        options.batch,
-    );
+    let mark = store.mark()?;
     let collection = Collection {
         store: &store,
-        terms: &terms,
         files: &files,
         approved: &approved,
         options,
         host,
     };
-    let mut failures = collection.run(&study, members)?;
+    let mut collected = collection.run(&study, members)?;
     // A server may turn down a condition only once it is asked. The model then goes on without it.
-    while let skips @ [_, ..] = &skips(&failures)[..] {
+    while let skips @ [_, ..] = &collected.skips()[..] {
         for NotRun {
             source,
             condition,
             reason,
         } in skips
         {
-            host.event(Event::Notice {
-                source,
-                text: &format!("the condition {condition} is not run, because {reason}"),
-            });
+            let text = &format!("the condition {condition} is not run, because {reason}");
+            host.event(Event::Notice { source, text });
         }
         study.not_run.extend_from_slice(skips);
-        failures = collection.run(&study, roster::members(&study, options)?)?;
+        collected = collection.run(&study, roster::members(&study, options)?)?;
     }
 
-    let spending = store.spending(None, mark)?;
-    let full = Options {
-        pilot: false,
-        ..options.clone()
+    let spent = collected.spent(&store, mark)?;
+    if collected.failures.is_empty() {
+        store.adopt()?;
+        store.finish_run(&collected.cells)?;
+    }
+    let mut rest = None;
+    if options.pilot {
+        let full = Options {
+            pilot: false,
+            ..options.clone()
+        };
+        rest = Some(plan::draft(
+            &study,
+            &roster::members(&study, &full)?,
+            Some(&store),
+            &full,
+        )?);
+    }
+    let kept_earlier_results = store.is_outdated()?;
+    let results = if kept_earlier_results {
+        Results::read(&store, &options.out)?
+    } else {
+        Results::write(&store, &options.out)?
     };
+    let failures = collected.failures.into_iter();
     Ok(Run {
+        results,
+        kept_earlier_results,
         reused: approved.models.iter().map(|model| model.reused).sum(),
-        spent: Spent {
-            replies: spending.replies,
-            input_tokens: spending.usage.input,
-            output_tokens: spending.usage.output,
-            cost: spending.cost,
-            unpriced_requests: spending.unpriced,
-        },
+        spent,
         failures: failures
-            .into_iter()
             .map(|(source, failure)| Error::from(failure).of(&source))
             .collect(),
-        rest: options
-            .pilot
-            .then(|| {
-                plan::draft(
-                    &study,
-                    &roster::members(&study, &full)?,
-                    Some(&store),
-                    &full,
-                )
-            })
-            .transpose()?,
-        results: Results::write(&store, &options.out)?,
+        rest,
     })
-}
-
-fn skips(failures: &[(String, Failure)]) -> Vec<NotRun> {
-    let skip = |(source, failure): &(String, Failure)| match failure {
-        Failure::Condition { condition, reason } => Some(NotRun {
-            source: source.clone(),
-            condition: condition.clone(),
-            reason: reason.clone(),
-        }),
-        _ => None,
-    };
-    failures.iter().filter_map(skip).collect()
 }
 
 fn read_files(study: &Study, host: &dyn Host) -> Result<HashMap<String, FileSamples>, Error> {
@@ -216,101 +218,154 @@ fn read_files(study: &Study, host: &dyn Host) -> Result<HashMap<String, FileSamp
 
 struct Collection<'a> {
     store: &'a Store,
-    terms: &'a Terms,
     files: &'a HashMap<String, FileSamples>,
     approved: &'a Plan,
     options: &'a Options,
     host: &'a dyn Host,
 }
 
+/// How collecting ended.
+struct Collected {
+    /// The ids of the study's live cells.
+    cells: Vec<i64>,
+    /// The owners of its hosted models' batches.
+    owners: Vec<String>,
+    /// The models that stopped early, by name.
+    failures: Vec<(String, Failure)>,
+}
+
 impl Collection<'_> {
-    /// Stores the study, and collects its missing draws. Returns the models that stopped early.
-    fn run(
-        &self,
-        study: &Study,
-        mut members: Vec<Member>,
-    ) -> Result<Vec<(String, Failure)>, Error> {
+    /// Proposes the study to the store, and collects its missing draws.
+    fn run(&self, study: &Study, mut members: Vec<Member>) -> Result<Collected, Error> {
         let Self {
             store,
-            terms,
             options,
             host,
             ..
         } = *self;
-        let keyed = members.iter().flat_map(|member| {
-            member.cells.iter().map(|cell| {
-                (
-                    member.source.name.as_str(),
-                    member.identity(cell).unwrap_or_default(),
-                    *cell,
-                )
-            })
-        });
-        let mut ids = store
-            .set_study(study, &keyed.collect::<Vec<_>>(), self.files)?
-            .into_iter();
+        let cells = self.propose(study, &members)?;
+        let hosted = members.iter().filter_map(Member::hosted);
+        let owners: Vec<String> = hosted.map(|hosted| hosted.owner()).collect();
+        let settings = Settings {
+            max_cost: options.max_cost,
+            concurrency: options.concurrency,
+            batch: options.batch,
+            resubmit: options.resubmit,
+        };
+        let shared = Shared::new(settings, store, &cells, &owners)?;
 
-        let (mut owners, mut jobs) = (store.batch_owners()?, Vec::new());
-        for (
-            Member {
-                source,
-                answerer,
-                cells,
-            },
-            model,
-        ) in members.iter_mut().zip(&self.approved.models)
-        {
-            let cells = cells
-                .iter()
-                .filter_map(|cell| Some((ids.next()?, *cell)))
-                .collect();
-            let respondent: Box<dyn Respondent> = match answerer {
+        let mut jobs = Vec::new();
+        let mut later_ids = &cells[..];
+        for (member, model) in members.iter_mut().zip(&self.approved.models) {
+            let ids;
+            (ids, later_ids) = later_ids.split_at(member.cells.len());
+            let source = &member.source.name;
+            let unusable = |message| Error::Input(message).of(source);
+            let respondent: Box<dyn Respondent> = match &mut member.answerer {
                 Answerer::Hosted(hosted) => {
-                    let has_batch = owners
-                        .extract_if(.., |owner| *owner == hosted.owner())
-                        .count()
-                        > 0;
-                    if model.replies == 0 && !has_batch {
+                    let session = Session::open(hosted, store, &shared, ids, model.replies > 0);
+                    let Some(session) = session.map_err(unusable)? else {
                         continue;
-                    }
-                    Box::new(
-                        Session::new(hosted, store, terms)
-                            .map_err(|message| Error::Input(message).of(&source.name))?,
-                    )
+                    };
+                    Box::new(session)
                 }
-                Answerer::Embedded(model) => model.take().ok_or_else(|| {
-                    Error::Input("its files have gone".to_owned()).of(&source.name)
-                })?,
+                Answerer::Embedded(model) => model
+                    .take()
+                    .ok_or_else(|| unusable("its files have gone".to_owned()))?,
                 Answerer::Function(function) => Box::new(Caller {
                     function: function.clone(),
                     threads: options.concurrency.unwrap_or(1),
                 }),
             };
+            let cells = ids
+                .iter()
+                .copied()
+                .zip(member.cells.iter().copied())
+                .collect();
             jobs.push(Job {
-                source: &source.name,
+                source,
                 respondent,
                 cells,
                 block: model.block,
             });
         }
-        for source in &owners {
-            host.event(Event::Notice { source, text: "a paid batch of this model is not collected yet. Run the study with it again before the provider deletes the results." });
+        for source in &shared.unclaimed_batches() {
+            let text = "a paid batch of this model is not collected yet. \
+                Run the study with it again before the provider deletes the results.";
+            host.event(Event::Notice { source, text });
         }
 
-        let (names, rule): (Vec<String>, _) = (
-            jobs.iter().map(|job| job.source.to_owned()).collect(),
-            stop_rule(study),
-        );
-        let orders = Orders {
+        let names: Vec<String> = jobs.iter().map(|job| job.source.to_owned()).collect();
+        let rule = stop_rule(study);
+        let supervision = Supervision {
             replies: options.draws(study.replies),
             stop_rule: rule.as_deref(),
             interrupt: &options.interrupt,
+            give_up: &options.give_up,
             watch: &|event| host.event(event),
         };
-        Ok(names
+        let endings = names
             .into_iter()
-            .zip(collect::collect(store, jobs, &orders))
-            .filter_map(|(name, ended)| Some((name, ended.err()?)))
-            .collect())
+            .zip(collect::collect(store, jobs, &supervision));
+        let failures = endings.filter_map(|(name, ending)| Some((name, ending.err()?)));
+        Ok(Collected {
+            failures: failures.collect(),
+            cells,
+            owners,
+        })
+    }
+
+    /// Returns the ids of the members' cells, in their order.
+    fn propose(&self, study: &Study, members: &[Member]) -> Result<Vec<i64>, Error> {
+        let cells = || {
+            members
+                .iter()
+                .flat_map(|member| member.cells.iter().map(move |cell| (member, *cell)))
+        };
+        let identified =
+            cells().map(|(member, cell)| (member.identity(&cell).unwrap_or_default(), cell));
+        let ids = self.store.add_cells(identified)?;
+        let names = cells().map(|(member, cell)| cell_name(member.source, &cell));
+        let by_name = names.zip(ids.iter().copied()).collect();
+        let origin = ownership::origin(study, &self.options.out);
+        self.store
+            .propose(Proposal::new(study, by_name, self.files, origin))?;
+        Ok(ids)
+    }
+}
+
+impl Collected {
+    /// The conditions that a server turned down.
+    fn skips(&self) -> Vec<NotRun> {
+        let skip = |(source, failure): &(String, Failure)| match failure {
+            Failure::Condition { condition, reason } => Some(NotRun {
+                source: source.clone(),
+                condition: condition.clone(),
+                reason: reason.clone(),
+            }),
+            _ => None,
+        };
+        self.failures.iter().filter_map(skip).collect()
+    }
+
+    /// `mark` is where the store stood when the run began.
+    fn spent(&self, store: &Store, mark: Mark) -> Result<Spent, Error> {
+        let spending = store.spending(None, mark)?;
+        let own = store.bill_since(mark)?;
+        let earlier = store.unfinished_bill(&self.cells, mark)?;
+        let mut batches = store.open_batches()?;
+        batches.retain(|batch| batch.is_submitted() && self.owners.contains(&batch.owner));
+        let in_batches: f64 = batches.iter().map(Batch::ceiling).sum();
+        Ok(Spent {
+            replies: spending.replies,
+            input_tokens: spending.usage.input,
+            output_tokens: spending.usage.output,
+            cost: own.certain,
+            possible_cost: own.possible + in_batches,
+            lost_requests: own.lost_requests,
+            unpriced_requests: spending.unpriced,
+            earlier_cost: earlier.certain,
+            earlier_possible_cost: earlier.possible,
+        })
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Question, Wire, chat_completions, with_default_path};
-use crate::endpoint::Access;
+use crate::endpoint::{Access, Headers};
 
 const ENTRA_TOKEN: &str = "AZURE_OPENAI_AD_TOKEN";
 
@@ -23,11 +23,10 @@ impl Wire for Azure {
         with_default_path(address.trim_end_matches("/openai"), "/openai/v1")
     }
 
-    fn key_header(&self, variable: &str) -> (&'static str, &'static str) {
-        if variable == ENTRA_TOKEN {
-            ("authorization", "Bearer ")
-        } else {
-            ("api-key", "")
+    fn headers(&self, key_variable: Option<&str>) -> Headers {
+        match key_variable {
+            Some(ENTRA_TOKEN) => Headers::BEARER,
+            _ => Headers::key_in("api-key"),
         }
     }
 

@@ -3,8 +3,12 @@
 use serde_json::{Value, json};
 use study::{Finish, Role, Usage};
 
-use super::{Completion, Question, Wire, count, list, pruned, reply, split_system, string};
-use crate::endpoint::Access;
+use super::{
+    Charge, Completion, Question, Wire, count, finish_named, list, pruned, reply_beside_reasoning,
+    split_system, string,
+};
+use crate::catalog::Thinking;
+use crate::endpoint::{Access, Headers};
 
 pub struct Gemini;
 
@@ -26,8 +30,8 @@ impl Wire for Gemini {
         }
     }
 
-    fn key_header(&self, _variable: &str) -> (&'static str, &'static str) {
-        ("x-goog-api-key", "")
+    fn headers(&self, _key_variable: Option<&str>) -> Headers {
+        Headers::key_in("x-goog-api-key")
     }
 
     fn path(&self, model: &str) -> Vec<String> {
@@ -50,10 +54,16 @@ impl Wire for Gemini {
             .iter()
             .map(|turn| json!({ "role": role(turn.role), "parts": [{ "text": turn.content }] }))
             .collect();
-        let thinking = question.effort.map(|effort| match effort {
-            "none" => json!({ "thinkingBudget": 0 }),
-            level => json!({ "thinkingLevel": level.to_uppercase() }),
-        });
+        let thinking = question
+            .effort
+            .map(|effort| match (effort, question.thinking) {
+                // From 3 on reasoning cannot be switched off, and this level comes closest.
+                ("none", Some(Thinking::Level)) => json!({ "thinkingLevel": "MINIMAL" }),
+                ("none", _) | (_, Some(Thinking::Budget)) => {
+                    json!({ "thinkingBudget": question.thinking_budget() })
+                }
+                (level, _) => json!({ "thinkingLevel": level.to_uppercase() }),
+            });
         pruned(json!({
             "systemInstruction": system.map(|text| json!({ "parts": [{ "text": text }] })),
             "contents": contents,
@@ -61,6 +71,7 @@ impl Wire for Gemini {
                 "temperature": question.temperature,
                 "topP": question.temperature.map(|_| 1),
                 "maxOutputTokens": question.max_tokens,
+                "seed": question.seed(),
                 "thinkingConfig": thinking,
                 "responseMimeType": question.schema.as_ref().map(|_| "application/json"),
                 "responseJsonSchema": question.schema,
@@ -70,35 +81,33 @@ impl Wire for Gemini {
 
     fn completion(&self, body: &Value) -> Completion {
         let candidate = &body["candidates"][0];
-        let blocked = body["promptFeedback"]["blockReason"]
-            .as_str()
-            .map(|_| Finish::Filter);
-        let finish = blocked.or(candidate["finishReason"]
-            .as_str()
-            .map(|reason| match reason {
-                "STOP" => Finish::Stop,
-                "MAX_TOKENS" | "CONTINUATION" => Finish::Length,
-                "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT"
-                | "SPII" | "ESCALATION" | "MODEL_ARMOR" => Finish::Filter,
-                _ => Finish::Malformed,
-            }));
-        let parts = list(&candidate["content"]["parts"])
-            .iter()
-            .filter(|part| part["thought"] != true);
-        let text = parts.filter_map(|part| part["text"].as_str()).collect();
         let usage = &body["usageMetadata"];
+        let has_usage = usage["promptTokenCount"].is_u64();
+        let finish = match candidate["finishReason"].as_str() {
+            _ if body["promptFeedback"]["blockReason"].is_string() => Some(Finish::Filter),
+            Some(reason) => Some(finish_named(reason).unwrap_or(Finish::Malformed)),
+            // The model ran, and gave nothing.
+            None if has_usage => Some(Finish::Malformed),
+            None => None,
+        };
+        let parts = list(&candidate["content"]["parts"]).iter();
+        let visible = parts.filter(|part| part["thought"] != true);
+        let text = visible.filter_map(|part| part["text"].as_str()).collect();
+        let thoughts = count(&usage["thoughtsTokenCount"]);
+        let reply = finish.map(|finish| reply_beside_reasoning(text, finish, thoughts > 0));
         Completion {
-            replies: finish
-                .map(|finish| reply(text, finish))
-                .into_iter()
-                .collect(),
+            replies: reply.into_iter().collect(),
+            id: string(&body["responseId"]),
             version: string(&body["modelVersion"]),
-            usage: usage["promptTokenCount"].as_u64().map(|input| Usage {
-                input,
-                cached: count(&usage["cachedContentTokenCount"]),
-                output: count(&usage["candidatesTokenCount"]) + count(&usage["thoughtsTokenCount"]),
-            }),
-            cost: None,
+            charge: Charge {
+                usage: has_usage.then(|| Usage {
+                    input: count(&usage["promptTokenCount"]),
+                    cached: count(&usage["cachedContentTokenCount"]),
+                    output: count(&usage["candidatesTokenCount"]) + thoughts,
+                }),
+                ..Charge::default()
+            },
+            ..Completion::default()
         }
     }
 }

@@ -43,6 +43,8 @@ impl Wire for LlamaCpp {
             "top_p": 1,
             "min_p": 0,
             "repeat_penalty": 1,
+            "presence_penalty": 0,
+            "frequency_penalty": 0,
         });
         chat_completions::body(question, own)
     }

@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 use study::{Finish, Usage};
 
-use super::{Completion, Question, Wire, count, pruned, reply, string};
+use super::{
+    Charge, Completion, Question, Wire, count, finish_named, has_text, pruned,
+    reply_beside_reasoning, string,
+};
 use crate::endpoint::Access;
 
 pub struct Ollama;
@@ -48,11 +51,15 @@ impl Wire for Ollama {
             "model": question.model,
             "messages": question.messages,
             "stream": false,
+            // Otherwise a prompt that outgrows the context is cut in silence.
+            "truncate": false,
+            "shift": false,
             "format": question.schema,
             "think": question.effort.map(|effort| if effort == "none" { json!(false) } else { json!(effort) }),
             "options": {
                 "temperature": question.temperature,
                 "num_predict": question.max_tokens,
+                "seed": question.seed(),
                 "top_k": 0,
                 "top_p": 1,
                 "min_p": 0,
@@ -64,22 +71,30 @@ impl Wire for Ollama {
     }
 
     fn completion(&self, body: &Value) -> Completion {
-        let finish = if body["done_reason"] == "length" {
-            Finish::Length
-        } else {
-            Finish::Stop
+        let finish = match (body["done"].as_bool(), body["done_reason"].as_str()) {
+            (None, _) | (_, Some("load" | "unload")) => None,
+            // This is how it ends a reply that repeats one token for too long.
+            (Some(false), _) => Some(Finish::Looped),
+            (Some(true), reason) => Some(reason.and_then(finish_named).unwrap_or(Finish::Stop)),
         };
-        let text = string(&body["message"]["content"])
-            .filter(|_| body["done"] == true && body["done_reason"] != "load");
+        let message = &body["message"];
+        let text = string(&message["content"]).unwrap_or_default();
+        let has_reasoning = has_text(&message["thinking"]);
+        let reply = finish.map(|finish| reply_beside_reasoning(text, finish, has_reasoning));
         Completion {
-            replies: text.map(|text| reply(text, finish)).into_iter().collect(),
+            replies: reply.into_iter().collect(),
+            // It gives no id, but its time stamps have nanoseconds.
+            id: string(&body["created_at"]).filter(|time| time.contains('.')),
             version: string(&body["model"]),
-            usage: body["eval_count"].as_u64().map(|output| Usage {
-                input: count(&body["prompt_eval_count"]),
-                cached: 0,
-                output,
-            }),
-            cost: None,
+            charge: Charge {
+                usage: body["eval_count"].is_u64().then(|| Usage {
+                    input: count(&body["prompt_eval_count"]),
+                    cached: 0,
+                    output: count(&body["eval_count"]),
+                }),
+                ..Charge::default()
+            },
+            ..Completion::default()
         }
     }
 }

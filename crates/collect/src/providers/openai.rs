@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::batches::Service;
+use super::openai_batches::BatchApi;
 use super::{Question, Wire, chat_completions};
-use crate::batch::Service;
 use crate::endpoint::Access;
 
 pub struct OpenAi;
@@ -22,8 +23,8 @@ impl Wire for OpenAi {
         Some(true)
     }
 
-    fn batch_service(&self) -> Option<Service> {
-        Some(Service::OpenAi)
+    fn batch_service(&self) -> Option<&'static dyn Service> {
+        Some(&BatchApi)
     }
 
     fn body(&self, question: &Question) -> Value {

@@ -17,8 +17,13 @@ impl Wire for OpenRouter {
         }
     }
 
+    /// It would leave out every backend that has no seed.
+    fn takes_seed(&self) -> bool {
+        false
+    }
+
     fn body(&self, question: &Question) -> Value {
-        let off = |value: u8| question.unfiltered.then_some(value);
+        let off = |value: u8| question.dialect.unfiltered.then_some(value);
         let own = json!({
             // Without this, a backend that lacks a setting drops it in silence.
             "provider": { "require_parameters": true },
@@ -37,7 +42,7 @@ impl Wire for OpenRouter {
     fn completion(&self, body: &Value) -> Completion {
         let mut completion = chat_completions::completion(body);
         // With the user's own vendor key, the vendor bills the rest.
-        completion.cost = body["usage"]["cost"]
+        completion.charge.stated = body["usage"]["cost"]
             .as_f64()
             .filter(|_| body["usage"]["is_byok"] != true);
         // Backends differ in quantization, so the backend is part of what answered.

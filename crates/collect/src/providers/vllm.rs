@@ -27,9 +27,15 @@ impl Wire for Vllm {
 
     fn body(&self, question: &Question) -> Value {
         // Otherwise the model's generation_config.json decides these.
-        chat_completions::body(
-            question,
-            json!({ "top_k": 0, "top_p": 1, "min_p": 0, "repetition_penalty": 1 }),
-        )
+        let own = json!({
+            // Every version takes -1 for "off", and only later ones 0.
+            "top_k": -1,
+            "top_p": 1,
+            "min_p": 0,
+            "repetition_penalty": 1,
+            "presence_penalty": 0,
+            "frequency_penalty": 0,
+        });
+        chat_completions::body(question, own)
     }
 }

@@ -1,121 +1,136 @@
-//! The journal of batches that are not yet collected.
+//! The batches that are not yet collected.
 
-use std::collections::HashMap;
+use rusqlite::{Connection, Row, params};
 
-use rusqlite::{Row, params};
-
+use super::integrity::{seal, write_row};
+use super::journal::add_entries;
 use super::{Result, Store, from_json, to_json};
-use crate::hosted::Request;
+use crate::request::{JournalEntry, Request};
 
 /// A batch, with all that it takes to file its replies even after the study has changed.
 #[derive(Debug)]
 pub struct Batch {
     /// Our own random name for it.
-    pub token: String,
-    pub submitted: Option<i64>,
-    pub remote: Option<String>,
-    pub lines: Vec<Request>,
+    pub(crate) token: String,
+    /// The model and its address.
+    pub owner: String,
+    /// When it may have reached the provider, in seconds since 1970.
+    pub(crate) submitted: Option<i64>,
+    /// The provider's id for it, once that is known.
+    pub(crate) remote: Option<String>,
+    pub(crate) lines: Vec<Request>,
+    /// Whether an earlier run left it open.
+    pub(crate) is_inherited: bool,
 }
 
 impl Batch {
-    /// Each line's `custom_id` and body.
-    pub fn named_lines(&self) -> impl Iterator<Item = (String, &str)> {
-        self.lines
-            .iter()
-            .enumerate()
-            .map(|(index, line)| (format!("{}-{index}", self.token), line.body.as_str()))
+    /// The most that it can cost, in US dollars.
+    pub fn ceiling(&self) -> f64 {
+        self.lines.iter().map(|line| line.ceiling).sum()
     }
 
-    pub fn line_named(&self, name: &str) -> Option<usize> {
-        name.strip_prefix(&self.token)?
+    /// Whether the provider has it, or may have.
+    pub fn is_submitted(&self) -> bool {
+        self.submitted.is_some()
+    }
+
+    /// The cell and the draws of each line.
+    pub fn draws(&self) -> impl Iterator<Item = (i64, &[u32])> {
+        self.lines
+            .iter()
+            .map(|line| (line.cell, line.draws.as_slice()))
+    }
+
+    /// A line's `custom_id`.
+    pub(crate) fn line_name(&self, index: usize) -> String {
+        format!("{}-{index}", self.token)
+    }
+
+    pub(crate) fn line_named(&self, name: &str) -> Option<usize> {
+        let index = name
+            .strip_prefix(&self.token)?
             .strip_prefix('-')?
             .parse()
-            .ok()
-            .filter(|index| *index < self.lines.len())
+            .ok()?;
+        (index < self.lines.len()).then_some(index)
     }
 }
 
 impl Store {
     pub(crate) fn add_batch(&self, owner: &str, lines: Vec<Request>) -> Result<Batch> {
-        self.with(|db| {
-            let db = db.transaction()?;
+        let token = self.transact(|db| {
             let insert = "INSERT INTO batches (token, owner) VALUES (lower(hex(randomblob(12))), ?) RETURNING token";
             let token: String = db.query_row(insert, [owner], |row| row.get(0))?;
-            for (index, line) in (0..).zip(&lines) {
-                db.prepare_cached("INSERT INTO batch_lines VALUES (?, ?, ?, ?, ?, ?, ?)")?.execute(params![
-                    token,
-                    index,
-                    line.cell,
-                    to_json(&line.draws),
-                    to_json(&line.order),
-                    line.body,
-                    line.temperature
-                ])?;
+            seal(db, "batches")?;
+            for (index, line) in (0_i64..).zip(&lines) {
+                let draws = to_json(&line.draws);
+                let order = to_json(&line.order);
+                let values = params![token, index, line.cell, draws, order, line.body, line.temperature, line.ceiling];
+                write_row(db, "INSERT INTO batch_lines", values)?;
             }
-            db.commit().map(|()| Batch { token, submitted: None, remote: None, lines })
+            Ok(token)
+        })?;
+        Ok(Batch {
+            token,
+            owner: owner.to_owned(),
+            submitted: None,
+            remote: None,
+            lines,
+            is_inherited: false,
         })
     }
 
     pub(crate) fn update_batch(&self, batch: &Batch) -> Result<()> {
-        let update = "UPDATE batches SET submitted = ?, remote = ? WHERE token = ?";
-        self.with(|db| {
-            db.execute(update, params![batch.submitted, batch.remote, batch.token])
-                .map(drop)
+        self.transact(|db| {
+            let update =
+                "UPDATE batches SET submitted = ?, remote = ?, checksum = NULL WHERE token = ?";
+            db.execute(update, params![batch.submitted, batch.remote, batch.token])?;
+            seal(db, "batches")
         })
     }
 
-    pub(crate) fn close_batch(&self, batch: &Batch) -> Result<()> {
-        self.with(|db| {
+    /// Forgets the batch, and keeps what is in doubt of it in the journal.
+    pub(crate) fn close_batch(&self, batch: &Batch, in_doubt: &[JournalEntry]) -> Result<()> {
+        self.transact(|db| {
+            add_entries(db, in_doubt)?;
             db.execute("DELETE FROM batches WHERE token = ?", [&batch.token])
                 .map(drop)
         })
     }
 
-    pub(crate) fn open_batches(&self, owner: &str) -> Result<Vec<Batch>> {
+    /// Every model's batches that are not collected yet.
+    pub fn open_batches(&self) -> Result<Vec<Batch>> {
         self.with(|db| {
-            let line = |row: &Row| {
-                Ok(Request {
-                    cell: row.get(0)?,
-                    draws: from_json(row, 1)?,
-                    order: from_json(row, 2)?,
-                    body: row.get(3)?,
-                    temperature: row.get(4)?,
-                })
-            };
-            let mut lines = db.prepare_cached(
-                "SELECT cell, draws, item_order, sent, temperature FROM batch_lines WHERE batch = ? ORDER BY line",
-            )?;
-            let batch = |row: &Row| {
-                let token: String = row.get(0)?;
-                let lines = lines.query_map([&token], line)?.collect::<Result<_, _>>()?;
-                Ok(Batch { token, submitted: row.get(1)?, remote: row.get(2)?, lines })
-            };
-            db.prepare_cached("SELECT token, submitted, remote FROM batches WHERE owner = ?")?
-                .query_map([owner], batch)?
-                .collect()
+            let mut query = db.prepare("SELECT token, owner, submitted, remote FROM batches")?;
+            query.query_map([], |row| batch(db, row))?.collect()
         })
     }
+}
 
-    /// The models, with their addresses, that have a submitted batch still to collect.
-    pub fn batch_owners(&self) -> Result<Vec<String>> {
-        self.with(|db| {
-            db.prepare("SELECT DISTINCT owner FROM batches WHERE submitted NOT NULL")?
-                .query_map([], |row| row.get(0))?
-                .collect()
-        })
-    }
+fn batch(db: &Connection, row: &Row) -> rusqlite::Result<Batch> {
+    let token: String = row.get(0)?;
+    let mut query = db.prepare_cached(
+        "SELECT cell, draws, item_order, sent, temperature, coalesce(ceiling, 0.0)
+        FROM batch_lines WHERE batch = ? ORDER BY line",
+    )?;
+    let lines = query.query_map([&token], line)?.collect::<Result<_, _>>()?;
+    Ok(Batch {
+        token,
+        owner: row.get(1)?,
+        submitted: row.get(2)?,
+        remote: row.get(3)?,
+        lines,
+        is_inherited: true,
+    })
+}
 
-    /// By cell, the draws that are waiting in a batch which the provider has confirmed.
-    pub fn batched_draws(&self) -> Result<HashMap<i64, Vec<u32>>> {
-        self.with(|db| {
-            let mut query =
-                db.prepare("SELECT cell, draws FROM batch_lines JOIN batches ON token = batch WHERE remote NOT NULL")?;
-            let mut draws = HashMap::<i64, Vec<u32>>::new();
-            for line in query.query_map([], |row| Ok((row.get(0)?, from_json::<Vec<u32>>(row, 1)?)))? {
-                let (cell, line) = line?;
-                draws.entry(cell).or_default().extend(line);
-            }
-            Ok(draws)
-        })
-    }
+fn line(row: &Row) -> rusqlite::Result<Request> {
+    Ok(Request {
+        cell: row.get(0)?,
+        draws: from_json(row, 1)?,
+        order: from_json(row, 2)?,
+        body: row.get(3)?,
+        temperature: row.get(4)?,
+        ceiling: row.get(5)?,
+    })
 }

@@ -2,9 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use rusqlite::{OptionalExtension, Row, params};
+use rusqlite::{Connection, Row, params};
 use study::{Exchange, Finish, Reply, Usage};
 
+use super::integrity::write_row;
+use super::journal::{self, Mark};
 use super::{Result, Store, from_json, to_json};
 
 const FINISHES: [(Finish, &str); 7] = [
@@ -18,7 +20,7 @@ const FINISHES: [(Finish, &str); 7] = [
 ];
 const SPENDING: &str =
     "SELECT count(*), total(replies), total(input_tokens), total(cached_tokens), total(output_tokens),
-    total(cost), count(*) - count(cost), count(*) - count(input_tokens) FROM requests";
+    total(cost IS NULL AND possible_cost IS NULL), count(*) - count(input_tokens) FROM requests";
 
 /// A reply from the store.
 #[derive(Clone, Debug)]
@@ -29,6 +31,12 @@ pub struct StoredReply {
     pub order: Vec<usize>,
     /// What the model said.
     pub reply: Reply,
+}
+
+/// A response as it came, with the item order that it answers.
+pub struct StoredResponse {
+    pub order: Vec<usize>,
+    pub received: String,
 }
 
 /// Replies of one cell that came from one model version at one temperature.
@@ -55,23 +63,11 @@ pub struct Spending {
     pub replies: u64,
     /// Their tokens.
     pub usage: Usage,
-    /// US dollars, over those whose cost is known.
-    pub cost: f64,
+
     /// Requests whose cost is unknown.
     pub unpriced: u64,
     /// Requests whose tokens are unknown.
     pub unmetered: u64,
-}
-
-impl std::ops::AddAssign for Spending {
-    fn add_assign(&mut self, other: Self) {
-        self.requests += other.requests;
-        self.replies += other.replies;
-        self.usage += other.usage;
-        self.cost += other.cost;
-        self.unpriced += other.unpriced;
-        self.unmetered += other.unmetered;
-    }
 }
 
 impl Store {
@@ -79,68 +75,43 @@ impl Store {
     /// is already stored, as when a batch's results are read again, is passed over.
     pub fn add(&self, exchanges: &[Exchange]) -> Result<u64> {
         let time = format!("{:.3}", jiff::Timestamp::now());
-        self.with(|db| {
-            let (db, mut added) = (db.transaction()?, 0);
-            for exchange in exchanges {
-                let Exchange {
-                    cell,
-                    usage,
-                    replies,
-                    ..
-                } = exchange;
-                let Some((first, _)) = replies.first() else {
-                    continue;
-                };
-                if db
-                    .prepare_cached("SELECT 1 FROM replies WHERE cell = ? AND draw = ?")?
-                    .exists(params![cell, first])?
-                {
-                    continue;
-                }
-                let tokens = |count: fn(Usage) -> u64| {
-                    usage.map(|usage| count(usage).min(u32::MAX.into()) as i64)
-                };
-                let request = db
-                    .prepare_cached(
-                        "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    )?
-                    .insert(params![
-                        cell,
-                        time,
-                        replies.len() as i64,
-                        exchange.version,
-                        exchange.temperature,
-                        tokens(|usage| usage.input),
-                        tokens(|usage| usage.cached),
-                        tokens(|usage| usage.output),
-                        exchange.cost,
-                        exchange.request_id,
-                    ])?;
-                db.prepare_cached("INSERT INTO bodies VALUES (?, ?, ?)")?
-                    .execute(params![request, exchange.sent, exchange.received])?;
-                let (mut insert, order) = (
-                    db.prepare_cached(
-                        "INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    )?,
-                    to_json(&exchange.order),
-                );
-                for (draw, reply) in replies {
-                    let finish = FINISHES
-                        .iter()
-                        .find(|(finish, _)| *finish == reply.finish)
-                        .map(|(_, name)| name);
-                    added += insert.execute(params![
-                        cell,
-                        draw,
-                        request,
-                        order,
-                        reply.text,
-                        finish,
-                        reply.valid_share
-                    ])? as u64;
-                }
+        let mut proposal = self.proposal();
+        let adopted = proposal.take_if(|proposal| {
+            exchanges
+                .iter()
+                .any(|exchange| proposal.has_cell(exchange.cell))
+        });
+        self.transact(|db| {
+            if let Some(proposal) = adopted {
+                proposal.write(db)?;
             }
-            db.commit().map(|()| added)
+            let mut added = 0;
+            for (id, exchange) in (journal::mark(db)?.request + 1..).zip(exchanges) {
+                if let Some(entry) = exchange.journal_entry {
+                    journal::remove_entry(db, entry)?;
+                }
+                added += add_exchange(db, id, &time, exchange)?;
+            }
+            Ok(added)
+        })
+    }
+
+    /// The responses to a cell's latest requests.
+    pub(crate) fn latest_responses(&self, cell: i64, limit: usize) -> Result<Vec<StoredResponse>> {
+        let query = "SELECT item_order, received FROM (
+                SELECT request, item_order FROM replies WHERE cell = ?
+                GROUP BY request ORDER BY request DESC LIMIT ?
+            ) JOIN bodies USING (request)";
+        let response = |row: &Row| {
+            Ok(StoredResponse {
+                order: from_json(row, 0)?,
+                received: String::from_utf8_lossy(row.get_ref(1)?.as_bytes()?).into_owned(),
+            })
+        };
+        self.with(|db| {
+            db.prepare_cached(query)?
+                .query_map([cell, limit as i64], response)?
+                .collect()
         })
     }
 
@@ -159,16 +130,16 @@ impl Store {
     ///
     /// Replies past a gap are not a fair sample: those that share a request share an item order.
     pub fn fair_replies(&self, cell: i64, range: RangeInclusive<u32>) -> Result<Vec<StoredReply>> {
+        let query = "SELECT draw, item_order, text, finish, valid_share FROM replies
+            WHERE cell = ? AND draw BETWEEN ? AND ? ORDER BY draw";
         self.with(|db| {
-            let mut query = db.prepare_cached("SELECT draw, item_order, text, finish, valid_share FROM replies WHERE cell = ? AND draw BETWEEN ? AND ? ORDER BY draw")?;
-            let (mut rows, mut replies) = (query.query(params![cell, range.start(), range.end()])?, Vec::new());
+            let mut query = db.prepare_cached(query)?;
+            let mut rows = query.query(params![cell, range.start(), range.end()])?;
+            let mut replies = Vec::new();
             while let Some(row) = rows.next()?
-                && let draw = row.get(0)?
-                && draw == replies.len() as u32 + range.start()
+                && row.get::<_, u32>(0)? == range.start() + replies.len() as u32
             {
-                let name = row.get_ref(3)?.as_str()?;
-                let (finish, _) = *FINISHES.iter().find(|(_, known)| *known == name).ok_or(rusqlite::Error::InvalidQuery)?;
-                replies.push(StoredReply { draw, order: from_json(row, 1)?, reply: Reply { text: row.get(2)?, finish, valid_share: row.get(4)? } });
+                replies.push(stored_reply(row)?);
             }
             Ok(replies)
         })
@@ -194,22 +165,8 @@ impl Store {
         })
     }
 
-    /// A mark that [`Self::spending`] can count from.
-    pub fn latest_request(&self) -> Result<i64> {
-        self.with(|db| {
-            Ok(db
-                .query_row(
-                    "SELECT id FROM requests ORDER BY id DESC LIMIT 1",
-                    [],
-                    |row| row.get(0),
-                )
-                .optional()?
-                .unwrap_or(0))
-        })
-    }
-
     /// What the requests after a mark took, for one cell or for all.
-    pub fn spending(&self, cell: Option<i64>, after: i64) -> Result<Spending> {
+    pub fn spending(&self, cell: Option<i64>, after: Mark) -> Result<Spending> {
         let query = format!(
             "{SPENDING} WHERE id > ?2 AND {}",
             if cell.is_some() {
@@ -220,7 +177,7 @@ impl Store {
         );
         self.with(|db| {
             db.prepare_cached(&query)?
-                .query_row(params![cell, after], |row| {
+                .query_row(params![cell, after.request], |row| {
                     let count = |column| row.get::<_, f64>(column).map(|count| count as u64);
                     let usage = Usage {
                         input: count(2)?,
@@ -231,11 +188,76 @@ impl Store {
                         requests: count(0)?,
                         replies: count(1)?,
                         usage,
-                        cost: row.get(5)?,
-                        unpriced: count(6)?,
-                        unmetered: count(7)?,
+
+                        unpriced: count(5)?,
+                        unmetered: count(6)?,
                     })
                 })
         })
     }
+}
+
+fn stored_reply(row: &Row) -> rusqlite::Result<StoredReply> {
+    let name = row.get_ref(3)?.as_str()?;
+    let Some(&(finish, _)) = FINISHES.iter().find(|(_, known)| *known == name) else {
+        return Err(rusqlite::Error::InvalidQuery);
+    };
+    Ok(StoredReply {
+        draw: row.get(0)?,
+        order: from_json(row, 1)?,
+        reply: Reply {
+            text: row.get(2)?,
+            finish,
+            valid_share: row.get(4)?,
+        },
+    })
+}
+
+/// Stores the exchange as the request `id`, and returns how many replies that added.
+fn add_exchange(
+    db: &Connection,
+    id: i64,
+    time: &str,
+    exchange: &Exchange,
+) -> rusqlite::Result<u64> {
+    let Exchange {
+        cell,
+        usage,
+        replies,
+        ..
+    } = exchange;
+    let Some((first, _)) = replies.first() else {
+        return Ok(0);
+    };
+    let mut is_stored = db.prepare_cached("SELECT 1 FROM replies WHERE cell = ? AND draw = ?")?;
+    if is_stored.exists(params![cell, first])? {
+        return Ok(0);
+    }
+    let request = params![
+        id,
+        cell,
+        time,
+        replies.len() as i64,
+        exchange.version,
+        exchange.temperature,
+        usage.map(|usage| usage.input as i64),
+        usage.map(|usage| usage.cached as i64),
+        usage.map(|usage| usage.output as i64),
+        exchange.cost,
+        exchange.request_id,
+        (exchange.possible_cost > 0.0).then_some(exchange.possible_cost),
+    ];
+    write_row(db, "INSERT INTO requests", request)?;
+    let bodies = params![id, exchange.sent, exchange.received];
+    write_row(db, "INSERT INTO bodies", bodies)?;
+
+    let order = to_json(&exchange.order);
+    let mut added = 0;
+    for (draw, reply) in replies {
+        let finish = FINISHES.iter().find(|(finish, _)| *finish == reply.finish);
+        let finish = finish.map(|(_, name)| name);
+        let values = params![cell, draw, id, order, reply.text, finish, reply.valid_share];
+        added += write_row(db, "INSERT OR IGNORE INTO replies", values)?;
+    }
+    Ok(added as u64)
 }

@@ -121,9 +121,15 @@ pub struct Job {
     /// Use OpenAI's or Anthropic's batch service: half the price, within 24 hours
     #[arg(long)]
     batch: bool,
-    /// The most that this run may spend, requests in flight included
+    /// The most that this run and its resumes may spend, lost requests and open batches included
     #[arg(long, value_name = "USD")]
     max_cost: Option<f64>,
+    /// Give up a batch that the provider cannot find or deliver, and buy its draws again
+    #[arg(long)]
+    resubmit: bool,
+    /// Replace the results of another study in the folder
+    #[arg(long)]
+    replace: bool,
 }
 
 impl Job {
@@ -138,6 +144,8 @@ impl Job {
             pilot,
             batch,
             max_cost,
+            resubmit,
+            replace,
         } = self;
         let overrides = Overrides {
             models,
@@ -150,6 +158,8 @@ impl Job {
             pilot,
             batch,
             max_cost,
+            resubmit,
+            replace,
             ..Options::new(out.unwrap_or_else(|| default_folder(&study)))
         };
         Ok((Study::open(&study, &overrides)?, options))

@@ -88,14 +88,19 @@ fn run(job: Job, concurrency: Option<usize>, yes: bool, output: &Output) -> Resu
     let run = terminal.during(|| crate::run(study, &options, &terminal))?;
     let failure = run.failure();
     let json = || {
-        let mut json = summary::json(&run.results);
+        // An earlier study's tables must not pass for this run's.
+        let mut json = if run.kept_earlier_results {
+            json!({})
+        } else {
+            summary::json(&run.results)
+        };
         (json["reused"], json["spent"], json["rest"]) =
             (json!(run.reused), json!(run.spent), json!(run.rest));
         json["error"] = json!(failure.as_ref().map(Error::to_string));
         json
     };
     let text = || match &run.rest {
-        _ if failure.is_some() && run.reused + run.spent.replies == 0 => String::new(),
+        _ if failure.is_some() && !run.has_replies() => summary::doubts(&run.spent),
         Some(rest) => format!(
             "{}{}\nThe rest of the study: {rest}\n{}",
             summary::text(&run.results),

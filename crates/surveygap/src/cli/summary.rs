@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 
 use analysis::{Findings, PanelFindings};
+use collect::dollars;
 use report::View;
 use report::format::{DASH, count, counted, number, or_dash, signed};
 use serde_json::{Map, Value, json};
 use study::Outcome;
 
 use super::output::table;
-use crate::plan::dollars;
-use crate::{Results, Run};
+
+use crate::{Results, Run, Spent};
 
 /// A longer table is cut short, or replaced by the verdicts.
 const MAX_ROWS: usize = 40;
@@ -100,7 +101,39 @@ pub fn spending(run: &Run) -> String {
             ".".to_owned()
         };
     }
-    text + "\n"
+    text + "\n" + &doubts(&spent)
+}
+
+/// What may have been billed besides, and what the runs before this one add.
+pub fn doubts(spent: &Spent) -> String {
+    let mut text = String::new();
+    if spent.lost_requests > 0 {
+        text += &format!(
+            "Lost after being sent: {}.\n",
+            counted(spent.lost_requests, "request")
+        );
+    }
+    if spent.possible_cost > 0.0 {
+        text += &format!(
+            "Up to {} more may have been billed, for requests that were lost, gave no usage, or wait in a batch.\n",
+            dollars(spent.possible_cost)
+        );
+    }
+    if spent.earlier_cost + spent.earlier_possible_cost > 0.0 {
+        text += &format!(
+            "With the stopped runs that this one resumed: {} spent",
+            dollars(spent.cost + spent.earlier_cost)
+        );
+        let possible = spent.possible_cost + spent.earlier_possible_cost;
+        if possible > 0.0 {
+            text += &format!(
+                ", and up to {} more may have been billed",
+                dollars(possible)
+            );
+        }
+        text += ".\n";
+    }
+    text
 }
 
 fn texts<const N: usize>(cells: [&str; N]) -> Vec<String> {

@@ -205,9 +205,6 @@ fn a_kill_at_any_request_never_submits_a_batch_twice() {
 #[test]
 fn a_submission_whose_answer_is_lost_is_found_among_other_peoples_batches() {
     for model in MODELS {
-        let is_creation = |request: &Request| {
-            request.line.starts_with("POST") && request.line.ends_with("batches")
-        };
         let (server, service) = start(Service::default(), move |request| {
             is_creation(request).then_some(Response::HangUp(Duration::ZERO))
         });
@@ -247,4 +244,189 @@ fn the_cap_holds_for_batches() {
         .expect(3, &["--max-cost"]);
     let spent: f64 = scratch.query("SELECT sum(cost) FROM requests")[0];
     assert!((0.009..=0.012).contains(&spent), "{spent}");
+}
+
+fn is_creation(request: &Request) -> bool {
+    request.line.starts_with("POST") && request.line.ends_with("batches")
+}
+
+fn is_download(request: &Request) -> bool {
+    request.line.ends_with("content") || request.line.ends_with("results")
+}
+
+fn batch_sizes(service: &Mutex<Service>) -> Vec<usize> {
+    let service = service.lock().unwrap();
+    service
+        .batches
+        .iter()
+        .map(|(lines, ..)| lines.len())
+        .collect()
+}
+
+/// A server on which `intercept` may answer a request before the service sees it.
+fn intercepted(
+    intercept: impl Fn(&Request, &mut Service) -> Option<Response> + Send + Sync + 'static,
+) -> (Server, Arc<Mutex<Service>>) {
+    let service = Arc::new(Mutex::new(Service::default()));
+    let shared = service.clone();
+    let server = Server::start(move |request| {
+        let mut service = shared.lock().unwrap();
+        intercept(request, &mut service).unwrap_or_else(|| service.respond(request))
+    });
+    (server, service)
+}
+
+#[test]
+fn a_batch_that_is_accepted_with_a_504_and_listed_late_is_not_sent_again() {
+    let looks = AtomicUsize::new(0);
+    // Looks are 2 s apart, so the batch stays out of the list for over 20 s.
+    let (server, service) = start(Service::default(), move |request| {
+        if request.line.contains("limit=") && looks.fetch_add(1, Ordering::Relaxed) < 13 {
+            return Some(json_response(200, json!({ "data": [] })));
+        }
+        is_creation(request).then(|| error(504, "timeout", "gateway timeout"))
+    });
+    let scratch = Scratch::asking(&server, "replies = 12", "");
+    scratch
+        .run("--batch --max-cost 0.6")
+        .expect(0, &["not confirmed"]);
+    assert_complete(&scratch);
+    assert_eq!(batch_sizes(&service).len(), 1);
+}
+
+#[test]
+fn results_that_are_missing_or_end_early_are_fetched_again() {
+    for model in MODELS {
+        let downloads = AtomicUsize::new(0);
+        let (server, service) = intercepted(move |request, service| {
+            if !is_download(request) {
+                return None;
+            }
+            let Response::Text(_, _, whole) = service.respond(request) else {
+                unreachable!()
+            };
+            let text = |text: String| Some(Response::Text(200, String::new(), text));
+            match downloads.fetch_add(1, Ordering::Relaxed) {
+                0 => Some(error(404, "not_found_error", "no such file")),
+                1 => text(String::new()),
+                2 => text(whole.split_inclusive('\n').take(5).collect()),
+                3 => text(whole[..whole.len() - 20].to_owned()),
+                _ => None,
+            }
+        });
+        let scratch = Scratch::asking(&server, "replies = 12", model);
+        scratch.run("--batch").expect(0, &[]);
+        assert_complete(&scratch);
+        assert_eq!(batch_sizes(&service).len(), 1);
+    }
+}
+
+#[test]
+fn results_that_are_gone_are_bought_again_only_on_the_users_word() {
+    let (server, service) = start(Service::default(), |request| {
+        request
+            .line
+            .ends_with("/0/content")
+            .then(|| error(404, "not_found", "no such file"))
+    });
+    let scratch = Scratch::asking(&server, "replies = 12", "");
+    scratch.run("--batch").expect(
+        3,
+        &["is not bought again", "--resubmit", "may have been billed"],
+    );
+    assert_eq!(batch_sizes(&service).len(), 1);
+    scratch
+        .run("--batch --resubmit")
+        .expect(0, &["may have been billed"]);
+    assert_complete(&scratch);
+    assert_eq!(batch_sizes(&service).len(), 2);
+}
+
+#[test]
+fn a_batch_that_the_user_cancels_stops_the_run_and_keeps_what_it_had() {
+    for model in MODELS {
+        let (server, service) = intercepted(|request, service| {
+            let is_first = request.line.ends_with("batches/0");
+            let state = json!({
+                "id": "0", "status": "cancelled", "output_file_id": "0",
+                "processing_status": "ended", "cancel_initiated_at": "2027-01-01T00:00:00Z",
+            });
+            service.flawed = true;
+            is_first.then(|| json_response(200, state))
+        });
+        let scratch = Scratch::asking(&server, "replies = 12", model);
+        scratch
+            .run("--batch")
+            .expect(3, &["cancelled at the provider"]);
+        assert!(batch_sizes(&service).len() == 1 && (1..36).contains(&scratch.stored()));
+        scratch.run("--batch").expect(0, &[]);
+        assert_complete(&scratch);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_batch_that_is_open_counts_toward_the_cap_of_the_run_that_resumes() {
+    let (server, service) = start(Service::default(), |_| None);
+    let scratch = Scratch::asking(&server, "replies = 50", "max_tokens = 15");
+    let child = scratch.spawn(&format!("{RUN} --batch --max-cost 0.012"));
+    wait_until(|| server.count() >= 3);
+    crate::support::interrupt(&child);
+    crate::support::Outcome::of(child).expect(3, &["may have been billed"]);
+    scratch
+        .run("--batch --max-cost 0.012")
+        .expect(3, &["--max-cost"]);
+
+    let service = service.lock().unwrap();
+    let lines = service.batches.iter().flat_map(|(lines, ..)| lines);
+    let price =
+        |line: &Value| (200.0 * 5.0 + Request::of(&line["body"]).n() as f64 * 15.0 * 15.0) / 2e6;
+    let billed: f64 = lines.map(price).sum();
+    assert!((0.009..=0.012).contains(&billed), "{billed}");
+}
+
+#[test]
+fn a_wait_of_hours_stops_a_batch_run_as_it_does_a_live_one() {
+    for model in MODELS {
+        let later = || Response::Text(429, "retry-after: 7200\r\n".to_owned(), "{}".to_owned());
+        let (server, service) = intercepted(move |request, _| is_creation(request).then(later));
+        let scratch = Scratch::asking(&server, "replies = 12", model);
+        scratch.run("--batch").expect(3, &["Try again in 7200 s"]);
+        assert!(batch_sizes(&service).is_empty());
+        assert_eq!(scratch.query::<i64>("SELECT count(*) FROM batches"), [0]);
+    }
+}
+
+#[test]
+fn batches_grow_back_once_a_busy_queue_has_room() {
+    let (server, service) = intercepted(|request, _| {
+        let id: usize = request
+            .line
+            .strip_prefix("GET /v1/batches/")?
+            .parse()
+            .ok()?;
+        let cause =
+            json!({ "code": "token_limit_exceeded", "message": "Enqueued token limit reached" });
+        let failed = json!({ "status": "failed", "errors": { "data": [cause] } });
+        (id < 4).then(|| json_response(200, failed))
+    });
+    let scratch = Scratch::asking(&server, "replies = 100", "share_requests = false");
+    scratch.run("--batch").expect(0, &["queue is full"]);
+    assert_eq!(batch_sizes(&service), [300, 150, 75, 37, 18, 72, 210]);
+}
+
+#[test]
+fn two_settings_of_one_model_each_collect_their_own_batch() {
+    let (server, service) = start(Service::default(), |_| None);
+    let twin = format!(
+        "[[models]]\n id = 'openai/gpt-4o-2024-05-13'\ntemperature = 0.5\nbase_url = '{}/v1'",
+        server.url
+    );
+    let scratch = Scratch::asking(&server, "replies = 12", &twin);
+    let mut child = scratch.spawn(&format!("{RUN} --batch"));
+    wait_until(|| batch_sizes(&service).len() == 2);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    scratch.run("--batch").expect(0, &[]);
+    assert_eq!((scratch.stored(), batch_sizes(&service).len()), (72, 2));
 }

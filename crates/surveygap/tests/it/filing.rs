@@ -157,7 +157,7 @@ fn every_kind_of_reply_gets_its_outcome_and_none_is_asked_again() {
     );
     assert_eq!(
         scratch.numbers("outcomes", "count"),
-        [11.0, 1.0, 1.0, 2.0, 1.0, 9.0]
+        [11.0, 2.0, 1.0, 2.0, 0.0, 9.0]
     );
     assert_eq!(server.count(), cases.len());
 }

@@ -91,7 +91,7 @@ fn report_rebuilds_everything_from_the_store_alone() {
     }
 
     elsewhere.write("study.toml", PUBLISHED);
-    elsewhere.run("").expect(0, &[]);
+    elsewhere.run("--replace").expect(0, &[]);
     assert!(
         elsewhere.path("out/figures/mine.svg").exists()
             && !elsewhere
@@ -160,4 +160,28 @@ fn a_store_of_format_1_opens_whole_and_its_replies_are_reused() {
     scratch
         .command("plan study.toml --out out")
         .expect(0, &["0 replies to collect, 8 reused"]);
+    assert_eq!(scratch.query::<i64>("PRAGMA user_version"), [1]);
+
+    // Only a run migrates it. Nothing listens at its address, so a request would stop the run.
+    let replies = scratch.read("out/tables/replies.csv");
+    scratch
+        .run("")
+        .expect(0, &["Collected 0 replies and reused 8"]);
+    scratch
+        .command("export out --format archive")
+        .expect(0, &[]);
+    assert_eq!(
+        scratch.read("out/tables/summary.csv"),
+        include_str!("../format-1/summary.csv")
+    );
+    assert_eq!(scratch.read("out/tables/replies.csv"), replies);
+
+    let fresh = Scratch::new();
+    fresh.write("study.toml", PUBLISHED);
+    fresh.run("").expect(0, &[]);
+    let layout = "SELECT t.name || ' ' || c.name || ' ' || c.type || c.\"notnull\" || c.pk || user_version
+        FROM sqlite_schema t, pragma_table_info(t.name) c, pragma_user_version ORDER BY t.name, c.cid";
+    let migrated = scratch.query::<String>(layout);
+    assert!(migrated.len() > 60);
+    assert_eq!(migrated, fresh.query::<String>(layout));
 }

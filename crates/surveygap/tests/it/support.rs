@@ -37,6 +37,11 @@ impl Outcome {
         self
     }
 
+    /// The result of a command that was given `--json`.
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
     pub fn of(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -210,9 +215,14 @@ pub fn wait_until(condition: impl Fn() -> bool) {
 
 #[cfg(unix)]
 pub fn interrupt(child: &Child) {
+    signal(child, "INT");
+}
+
+#[cfg(unix)]
+pub fn signal(child: &Child, name: &str) {
     assert!(
         Command::new("sh")
-            .args(["-c", &format!("kill -INT {}", child.id())])
+            .args(["-c", &format!("kill -{name} {}", child.id())])
             .status()
             .unwrap()
             .success()

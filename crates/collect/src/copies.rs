@@ -1,0 +1,86 @@
+//! Tells a reply that a cache repeats from one that the model gave again.
+//!
+//! Each live request differs from all others in a field that means nothing to the model, which
+//! gets it past most caches. This catches those that ignore the field, by their own traces.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use study::Reply;
+
+/// A cache shows itself early, so memory need not grow with the run.
+const MAX_REMEMBERED: usize = 50_000;
+/// With this many replies unlike the commonest, a list of replies does not come twice by chance.
+const MIN_VARIED: usize = 16;
+
+/// One response, as far as it can be recognised.
+pub struct Trace {
+    id: Option<u64>,
+    /// The prompt and its replies.
+    content: u64,
+    is_varied: bool,
+}
+
+#[derive(Default)]
+pub struct Copies {
+    content_by_id: HashMap<u64, u64>,
+    /// Some servers give all responses one id, or one of a few hundred.
+    ids_mean_nothing: bool,
+    varied_contents: HashSet<u64>,
+}
+
+pub fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Trace {
+    pub fn new<'a>(
+        id: Option<&str>,
+        cell: i64,
+        order: &[usize],
+        replies: impl Iterator<Item = &'a Reply>,
+    ) -> Self {
+        let texts: Vec<&str> = replies.map(|reply| reply.text.as_str()).collect();
+        Self {
+            id: id.map(hash),
+            content: hash((cell, order, &texts)),
+            is_varied: is_varied(texts),
+        }
+    }
+}
+
+fn is_varied(mut texts: Vec<&str>) -> bool {
+    texts.sort_unstable();
+    let commonest = texts.chunk_by(|a, b| a == b).map(<[_]>::len).max();
+    texts.len() - commonest.unwrap_or(0) >= MIN_VARIED
+}
+
+impl Copies {
+    /// Remembers the response, and returns what shows it to be a copy of an earlier one.
+    pub fn recognise(&mut self, trace: &Trace) -> Option<&'static str> {
+        let has_room = self.content_by_id.len() + self.varied_contents.len() < MAX_REMEMBERED;
+        if let Some(id) = trace.id
+            && !self.ids_mean_nothing
+        {
+            match self.content_by_id.get(&id) {
+                Some(&content) if content != trace.content => self.ids_mean_nothing = true,
+                Some(_) if self.content_by_id.len() > 1 => {
+                    return Some("a response came twice with the same id");
+                }
+                None if has_room => drop(self.content_by_id.insert(id, trace.content)),
+                _ => {}
+            }
+        }
+        if trace.is_varied {
+            if self.varied_contents.contains(&trace.content) {
+                return Some("two requests got the very same list of varied replies");
+            }
+            if has_room {
+                self.varied_contents.insert(trace.content);
+            }
+        }
+        None
+    }
+}
