@@ -127,6 +127,8 @@ def gemini_style(body):
 
 
 def ollama_style(body):
+    # Ollama's API has these, and its Python type lacks them. test_real_servers.py shows their effect.
+    assert (body.pop("truncate"), body.pop("shift")) == (False, False)
     options = through(ChatRequest, body)["options"]
     assert options.items() >= (FILTERS_OFF | {"repeat_penalty": 1}).items() and body["stream"] is False
     # Ollama's API documents min_p, which its Python type lacks.
@@ -163,7 +165,7 @@ PROVIDERS = {
         "VLLM_API_KEY",
         BEARER,
         CHAT,
-        lambda body: openai_style(body, **FILTERS_OFF, repetition_penalty=1),
+        lambda body: openai_style(body, **FILTERS_OFF | {"top_k": -1}, repetition_penalty=1),
     ),
     "openrouter/owner/model": (
         "OPENROUTER_BASE_URL",

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import jsonschema
@@ -63,6 +64,26 @@ def test_ctrl_c_stops_cleanly(folder):
     with pytest.raises(KeyboardInterrupt):
         folder.run_function(STUDY, slow)
     assert folder.query("SELECT count(*) FROM replies") == [(len(calls),)] and len(calls) < 90
+
+
+def test_a_second_ctrl_c_gives_up_slow_calls_and_counts_them_as_lost(folder):
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    release, ended = threading.Event(), []
+
+    def stuck(messages):
+        for _ in range(2):
+            os.kill(os.getpid(), signal.SIGINT)
+            # Two signals that Python has not looked at yet count as one.
+            time.sleep(1)
+        release.wait(30)
+        ended.append("returned")
+        return "No."
+
+    with pytest.raises(KeyboardInterrupt):
+        folder.run_function(STUDY, stuck)
+    assert "returned" not in ended
+    release.set()
+    assert folder.run_function(STUDY, respondent()).table("response").lost.sum() == 1
 
 
 def test_spending_needs_consent_and_mistakes_are_typed(folder, serve):
