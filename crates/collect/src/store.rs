@@ -25,8 +25,10 @@ pub use replies::{History, Spending, StoredReply};
 pub use studies::{CellName, Proposal};
 
 const FILE: &str = "replies.db";
-/// FULL, since a reply that is paid for must outlast a power cut too.
-const WRITING: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+/// FULL, since a reply that is paid for must outlast a power cut too. Pages of twice the usual size
+/// halve the system calls that storing the bodies takes.
+const WRITING: &str =
+    "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST";
 /// Sending stops with this much disk left, which is room for the replies in flight.
 const DISK_RESERVE: u64 = 16 << 20;
