@@ -149,7 +149,7 @@ fn model(
                     break;
                 }
             }
-            tally.sample()
+            tally.sample(false)
         });
     Series {
         source: 0,
