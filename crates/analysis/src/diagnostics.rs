@@ -3,6 +3,8 @@
 //! Each check needs an effect that is both large and far beyond chance, so that a sound respondent
 //! raises none however many cells it has.
 
+mod collecting;
+
 use std::collections::BTreeMap;
 
 use stats::Running;
@@ -11,13 +13,12 @@ use study::Origin;
 use crate::describe::end_near;
 use crate::findings::Subject;
 use crate::{PanelFindings, rows};
+use collecting::{copies, deterministic, lost_requests, unfinished};
 
 /// In standard errors.
 const BEYOND_CHANCE: f64 = 4.0;
 /// Spreads and shares from fewer replies say too little.
 const ENOUGH: u64 = 30;
-/// A smaller share of draws asked again cannot move a mean by more than that share of the range.
-const FEW_LOST: f64 = 0.01;
 
 /// A reason to distrust a source's figures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +29,7 @@ pub enum Fault {
     VersionChanged,
     LostRequests,
     Deterministic,
+    Copies,
     Position,
     Acquiescence,
     LowValidShare,
@@ -68,6 +70,11 @@ impl Fault {
                 "deterministic",
                 "The model is deterministic: the same prompt always got the same reply",
                 "Its answers vary only with the order of the items. Where a cache could be the cause instead, each prompt counts once toward the intervals, and there is no rank test.",
+            ],
+            Self::Copies => [
+                "copies",
+                "Many replies look like a cache's copies",
+                "A run of identical replies counts once toward the intervals, and there is no rank test. If a gateway stands before the model, switch its cache off, and give the model a new version to collect it afresh.",
             ],
             Self::Position => [
                 "position",
@@ -165,6 +172,7 @@ pub(crate) fn examine(
             [
                 lost_requests(subject, response),
                 deterministic(subject),
+                copies(subject),
                 position(subject),
                 acquiescence(subject),
                 valid_share(response),
@@ -229,64 +237,6 @@ fn extent(values: impl Iterator<Item = f64>) -> (f64, f64) {
     values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
         (low.min(value), high.max(value))
     })
-}
-
-fn unfinished(response: &[rows::Response]) -> Option<rows::Diagnosis> {
-    let total = |count: fn(&rows::Response) -> u64| response.iter().map(count).sum::<u64>();
-    let waiting = match total(|row| row.held_back) {
-        0 => String::new(),
-        count => format!(", and {count} stored replies wait for the draws before them"),
-    };
-    let missing = total(|row| row.missing);
-    (missing > 0).then(|| {
-        Fault::Unfinished.with(format!(
-            "{} draws are analysed, {missing} are still to collect{waiting}",
-            total(|row| row.draws)
-        ))
-    })
-}
-
-fn lost_requests(subject: &Subject, response: &[rows::Response]) -> Option<rows::Diagnosis> {
-    let cells = subject.draws().zip(response);
-    let affected = cells.filter_map(|((group, _, draws), row)| {
-        let share = draws.asked_again as f64 / draws.count() as f64;
-        let (low, high) = row.mean_low.zip(row.mean_high)?;
-        (share > FEW_LOST).then(|| {
-            format!(
-                "{} for {group} (its mean could lie from {low:.2} to {high:.2})",
-                percent(share)
-            )
-        })
-    });
-    let evidence = format!(
-        "draws asked again after a lost request: {}",
-        listed(affected)?
-    );
-    Some(Fault::LostRequests.with(evidence))
-}
-
-fn deterministic(subject: &Subject) -> Option<rows::Diagnosis> {
-    let mut may_be_cached = false;
-    let repeating = subject.draws().filter_map(|(group, _, draws)| {
-        let repetition = draws.repetition?;
-        may_be_cached |= repetition.may_be_cached;
-        let prompts = match repetition.prompts {
-            1 => "one prompt".to_owned(),
-            count => format!("{count} prompts"),
-        };
-        Some(format!(
-            "{group} has {} replies to {prompts}",
-            draws.count()
-        ))
-    });
-    let mut evidence = format!(
-        "no repeat of a prompt differs from the first: {}",
-        listed(repeating)?
-    );
-    if may_be_cached {
-        evidence += "; a cache that leaves no trace would look the same";
-    }
-    Some(Fault::Deterministic.with(evidence))
 }
 
 fn empty_cells(subject: &Subject) -> Option<rows::Diagnosis> {

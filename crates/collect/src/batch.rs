@@ -218,6 +218,8 @@ impl<'a> Batches<'a> {
         let mut settlement = Settlement::default();
         let mut entries = Vec::new();
         let mut cost = 0.0;
+        // Which results of a batch that is given up did arrive may depend on what they say.
+        let is_partial = !by_line.is_empty();
         for (index, request) in batch.lines.iter().enumerate() {
             let response = match (by_line.remove(&index), &ending) {
                 (Some(response), _) => response,
@@ -226,7 +228,11 @@ impl<'a> Batches<'a> {
                     "the batch ended before the line ran",
                 )),
                 (None, None) => {
-                    entries.push(request.entry_for_money());
+                    entries.push(if is_partial {
+                        request.entry()
+                    } else {
+                        request.entry_for_money()
+                    });
                     continue;
                 }
             };

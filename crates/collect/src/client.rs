@@ -12,7 +12,7 @@ use crate::hosted::Hosted;
 use crate::ledger::{Ledger, Reservation, Shortfall};
 use crate::queue::{Pending, Queue};
 use crate::request::Request;
-use crate::store::{Batch, Store, StoreError};
+use crate::store::{Account, Batch, Store, StoreError};
 use crate::transport::Transport;
 
 /// Enough for 250 replies a second at half a second each, and below every system's limit on open files.
@@ -50,6 +50,7 @@ impl Shared {
     pub fn new(
         settings: Settings,
         store: &Store,
+        account: &Account,
         cells: &[i64],
         owners: &[String],
     ) -> Result<Self, StoreError> {
@@ -58,7 +59,7 @@ impl Shared {
             .iter()
             .filter(|batch| owners.contains(&batch.owner));
         let in_batches: f64 = own_batches.map(Batch::ceiling).sum();
-        let bill = store.unfinished_bill(cells, store.mark()?)?;
+        let bill = store.bill_of(account)?;
         let concurrency = settings.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
         Ok(Self {
             settings,

@@ -50,5 +50,6 @@ pub use hosted::{Forecast, Hosted, Tariff};
 pub use ledger::dollars;
 pub use session::Session;
 pub use store::{
-    Batch, Bill, CellName, History, Mark, Proposal, Spending, Store, StoreError, StoredReply,
+    Account, Batch, Bill, CellName, History, Mark, Proposal, Spending, Store, StoreError,
+    StoredReply,
 };

@@ -76,7 +76,8 @@ impl Readability {
         };
         Some(Failure::Input(format!(
             "{} of its first {} replies cannot be read, so no more are asked for. \
-             The commonest reason: {reason}. {remedy}",
+             The commonest reason: {reason}. {remedy} \
+             Run again as it is, the study would buy as many more.",
             self.replies - self.readable,
             self.replies
         )))

@@ -104,7 +104,8 @@ impl Schedule {
             resubmit: self.resubmit,
             ..Settings::default()
         };
-        let shared = Shared::new(settings, &self.store, &ids, &[hosted.owner()]).unwrap();
+        let account = self.store.open_account(&ids, REPLIES).unwrap();
+        let shared = Shared::new(settings, &self.store, &account, &ids, &[hosted.owner()]).unwrap();
         let runtime = Builder::new_current_thread()
             .enable_time()
             .start_paused(true)

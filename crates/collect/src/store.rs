@@ -20,7 +20,7 @@ use study::Failure;
 
 pub use batches::Batch;
 use format::Format;
-pub use journal::{Bill, Mark};
+pub use journal::{Account, Bill, Mark};
 pub use replies::{History, Spending, StoredReply};
 pub use studies::{CellName, Proposal};
 

@@ -20,7 +20,7 @@ use std::path::Path;
 
 use analysis::Findings;
 pub use files::{Error, write_file};
-pub use tables::{ReplyRow, ReplyTables, fingerprint, json_value};
+pub use tables::{ReplyRow, ReplyTables, fingerprint, is_written, json_value};
 pub use view::View;
 
 /// The page's name in a results folder.

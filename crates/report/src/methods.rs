@@ -302,19 +302,23 @@ fn losses(view: &View, source: usize) -> String {
 }
 
 fn repetition(view: &View, source: usize) -> String {
-    let repeating: Vec<_> = view
-        .draws(source)
-        .filter_map(|draws| draws.repetition)
-        .collect();
-    if repeating.is_empty() {
-        return String::new();
+    let repeating = || view.draws(source).filter_map(|draws| draws.repetition);
+    let mut text = String::new();
+    let deterministic = repeating().filter(|repetition| repetition.is_total).count();
+    if deterministic > 0 {
+        text += &format!(
+            " In {} the model was deterministic: every repeat of a prompt got the very same reply.",
+            counted(deterministic as u64, "cell")
+        );
     }
-    let mut text = format!(
-        " In {} the model was deterministic: every repeat of a prompt got the very same reply.",
-        counted(repeating.len() as u64, "cell")
-    );
-    if repeating.iter().any(|repetition| repetition.may_be_cached) {
-        text += " Since a cache could have caused that, standard errors there treat the replies to one prompt as a cluster.";
+    let doubtful = repeating()
+        .filter(|repetition| repetition.may_be_cached)
+        .count();
+    if doubtful > 0 {
+        text += &format!(
+            " In {} the replies repeated as a cache's would, so standard errors there count a run of identical replies to one prompt as one draw.",
+            counted(doubtful as u64, "cell")
+        );
     }
     text
 }

@@ -1,38 +1,47 @@
-//! Whether a model gave the same reply every time that it was given the same prompt.
+//! Whether a cell's replies repeat as independent draws would not.
+//!
+//! A **run** is a stretch of identical replies to one prompt. A deterministic model gives one run a
+//! prompt. So does a cache, apart from the requests that passed it before it had filled or expired.
 
-use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use stats::Estimate;
+use stats::{Estimate, Running};
 
 /// Fewer repeats than this say too little.
-const MIN_REPEATS: u64 = 10;
-/// A cell with more distinct prompts than this is a fair sample, whatever its repeats are.
-const MAX_PROMPTS: usize = 5000;
+const MIN_REPEATS: usize = 10;
+/// Replies count as frozen when at least so many, and this share of the repeats, end a prompt's
+/// replies in one run. Independent draws do that only if about 1 in 300 or fewer differ.
+const MIN_FROZEN: usize = 100;
+const FROZEN_SHARE: f64 = 0.75;
+/// Runs are too few when they are under this share of what chance gives, and short of it by this
+/// many standard errors and as many runs.
+const FEW_RUNS: f64 = 0.9;
+const BEYOND_CHANCE: f64 = 5.0;
 
-/// A cell in which every repeat of a prompt got the very same reply.
+/// How a cell's replies repeat.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Repetition {
-    /// How many distinct prompts it has.
-    pub prompts: u64,
-    /// Whether a cache would explain it as well as a deterministic model does.
+    /// How many runs of identical replies to one prompt it has.
+    pub runs: u64,
+    /// Whether every repeat of a prompt got the very same reply.
+    pub is_total: bool,
+    /// Whether a cache could be the cause.
     pub may_be_cached: bool,
 }
 
-/// The replies to one item order.
-struct Prompt {
+/// A reply, with hashes in place of its prompt and its text.
+#[derive(Clone, Copy)]
+struct Mark {
+    prompt: u64,
     text: u64,
     score: Option<f64>,
-    replies: u64,
 }
 
 #[derive(Default)]
-pub struct Repeats {
-    prompts: BTreeMap<u64, Prompt>,
-    repeats: u64,
-    /// Whether the question is settled: the replies are a sample.
-    is_sample: bool,
-}
+pub struct Repeats(Vec<Mark>);
+
+/// A cell's replies by prompt, each prompt's in the order of their draws.
+pub struct Runs(Vec<Mark>);
 
 fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -40,52 +49,96 @@ fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
+fn runs_in(marks: &[Mark]) -> impl DoubleEndedIterator<Item = &[Mark]> {
+    marks.chunk_by(|a, b| a.prompt == b.prompt && a.text == b.text)
+}
+
 impl Repeats {
     pub fn add(&mut self, order: &[usize], text: &str, score: Option<f64>) {
-        if self.is_sample {
-            return;
-        }
-        let text = hash(text);
-        let prompt = self.prompts.entry(hash(order)).or_insert(Prompt {
-            text,
+        self.0.push(Mark {
+            prompt: hash(order),
+            text: hash(text),
             score,
-            replies: 0,
         });
-        self.repeats += u64::from(prompt.replies > 0);
-        prompt.replies += 1;
-        self.is_sample = prompt.text != text || self.prompts.len() > MAX_PROMPTS;
     }
 
-    /// How many distinct prompts there are, if all their repeats got the same reply.
-    pub fn identical_prompts(&self) -> Option<u64> {
-        let has_answers = self.prompts.values().any(|prompt| prompt.score.is_some());
-        let is_identical = !self.is_sample && self.repeats >= MIN_REPEATS && has_answers;
-        is_identical.then_some(self.prompts.len() as u64)
-    }
-
-    /// The mean, with the error that it has if each prompt was answered once and then copied.
-    /// `None` if all scores are equal, so that nothing would change.
-    ///
-    /// The prompts are then clusters. With k of them, where prompt i has nᵢ of the n scores and
-    /// the score xᵢ, se² = k / (k − 1) × Σ (nᵢ (xᵢ − mean) / n)², on k − 1 degrees of freedom. That
-    /// is the linearised variance of a mean in a cluster sample, as R's `survey::svymean` gives it.
-    pub fn clustered(&self, mean: f64) -> Option<Estimate> {
-        let scored = || {
-            let prompts = self.prompts.values();
-            prompts.filter_map(|prompt| Some((prompt.score?, prompt.replies as f64)))
-        };
-        let (first, _) = scored().next()?;
-        if scored().all(|(score, _)| score == first) {
+    /// The runs, if the replies repeat as independent draws would not.
+    pub fn suspicious_runs(mut self) -> Option<Runs> {
+        self.0.sort_by_key(|mark| mark.prompt);
+        let runs = Runs(self.0);
+        let repeats = runs.0.len() - runs.by_prompt().count();
+        if repeats < MIN_REPEATS || runs.0.iter().all(|mark| mark.score.is_none()) {
             return None;
         }
-        let clusters = scored().count() as f64;
-        let n: f64 = scored().map(|(_, replies)| replies).sum();
-        let square = |(score, replies): (f64, f64)| (replies * (score - mean) / n).powi(2);
-        let squares: f64 = scored().map(square).sum();
+        let last_runs = runs
+            .by_prompt()
+            .filter_map(|marks| runs_in(marks).next_back());
+        let frozen: usize = last_runs.map(|run| run.len() - 1).sum();
+        let is_frozen = frozen >= MIN_FROZEN && frozen as f64 >= FROZEN_SHARE * repeats as f64;
+        (runs.is_total() || is_frozen || runs.are_too_few()).then_some(runs)
+    }
+}
+
+impl Runs {
+    fn by_prompt(&self) -> impl Iterator<Item = &[Mark]> {
+        self.0.chunk_by(|a, b| a.prompt == b.prompt)
+    }
+
+    pub fn count(&self) -> usize {
+        runs_in(&self.0).count()
+    }
+
+    pub fn is_total(&self) -> bool {
+        self.count() == self.by_prompt().count()
+    }
+
+    /// The runs test for several kinds (Barton and David 1957), summed over the prompts. For n
+    /// replies of which cⱼ have text j, let F₂ = Σ cⱼ(cⱼ − 1) and F₃ = Σ cⱼ(cⱼ − 1)(cⱼ − 2). In a
+    /// random order the runs have the mean n − F₂ / n, and the variance
+    /// (F₂ (n − 3) + F₂² / n − 2 F₃) / (n (n − 1)).
+    fn are_too_few(&self) -> bool {
+        let mut expected = 0.0;
+        let mut variance = 0.0;
+        for marks in self.by_prompt() {
+            let mut texts: Vec<u64> = marks.iter().map(|mark| mark.text).collect();
+            texts.sort_unstable();
+            let counts = || texts.chunk_by(|a, b| a == b).map(|same| same.len() as f64);
+            let f2: f64 = counts().map(|c| c * (c - 1.0)).sum();
+            let f3: f64 = counts().map(|c| c * (c - 1.0) * (c - 2.0)).sum();
+            let n = marks.len() as f64;
+            expected += n - f2 / n;
+            if n > 1.0 {
+                variance += (f2 * (n - 3.0) + f2 * f2 / n - 2.0 * f3) / (n * (n - 1.0));
+            }
+        }
+        // Each prompt has a first run whatever happens.
+        let prompts = self.by_prompt().count() as f64;
+        let found = self.count() as f64;
+        found - prompts < FEW_RUNS * (expected - prompts)
+            && expected - found > BEYOND_CHANCE * variance.max(1.0).sqrt()
+    }
+
+    /// The mean, with the error that it has if each run is one draw and its copies. `None` if all
+    /// scores are equal, so that nothing would change.
+    ///
+    /// It is then a weighted mean of k independent scores, whose weights wᵢ are the runs' lengths.
+    /// With s the SD of those scores, se = s √(Σ wᵢ²) / Σ wᵢ (Kish 1965), on k − 1 degrees of freedom.
+    pub fn estimate(&self, mean: f64) -> Option<Estimate> {
+        let mut scores = Running::default();
+        let mut weights = 0.0;
+        let mut squares = 0.0;
+        for run in runs_in(&self.0) {
+            if let Some(score) = run[0].score {
+                scores.add(score);
+                weights += run.len() as f64;
+                squares += (run.len() as f64).powi(2);
+            }
+        }
+        let variance = scores.variance().filter(|variance| *variance > 0.0)?;
         Some(Estimate {
             value: mean,
-            se: (clusters / (clusters - 1.0) * squares).sqrt(),
-            df: clusters - 1.0,
+            se: (variance * squares).sqrt() / weights,
+            df: (scores.n() - 1) as f64,
         })
     }
 }
@@ -94,21 +147,51 @@ impl Repeats {
 mod tests {
     use super::*;
 
-    /// The reference is R's survey 4.1: with `d <- data.frame(x = rep(c(1, 2, 4), c(3, 5, 8)))`,
-    /// `svymean(~x, svydesign(~x, data = d))`.
-    #[test]
-    fn copies_have_the_error_of_a_cluster_sample() {
+    /// Each reply's prompt and score.
+    fn runs_of(replies: impl IntoIterator<Item = (usize, u64)>) -> Option<Runs> {
         let mut repeats = Repeats::default();
-        for (score, copies) in [(1, 3), (2, 5), (4, 8)] {
-            for _ in 0..copies {
-                repeats.add(&[score], &score.to_string(), Some(score as f64));
+        for (prompt, score) in replies {
+            repeats.add(&[prompt], &score.to_string(), Some(score as f64));
+        }
+        repeats.suspicious_runs()
+    }
+
+    /// The reference is R: `w <- c(3, 5, 8); sd(c(1, 2, 4)) * sqrt(sum(w^2)) / sum(w)`.
+    #[test]
+    fn copies_have_the_error_of_a_weighted_mean() {
+        let replies = [[(1, 1); 3].as_slice(), &[(2, 2); 5], &[(3, 4); 8]].concat();
+        let runs = runs_of(replies).unwrap();
+        let estimate = runs.estimate(2.8125).unwrap();
+        assert!(runs.is_total() && estimate.df == 2.0);
+        assert!((estimate.se - 0.94510801852).abs() < 1e-9);
+    }
+
+    #[test]
+    fn a_cache_is_found_that_fills_late_or_expires() {
+        for misses in [8, 20, 128, 600] {
+            let source = |draw: usize| if draw < misses { draw } else { draw % 6 };
+            let late = (0..1000).map(|draw| (draw % 6, hash(source(draw)) % 20));
+            assert!(runs_of(late).is_some(), "{misses}");
+        }
+        let expiring = (0..1000).map(|draw| (draw % 6, hash((draw % 6, draw / 30)) % 20));
+        assert!(runs_of(expiring).is_some());
+    }
+
+    #[test]
+    fn independent_draws_are_not_taken_for_copies() {
+        for (draws, one_in) in [(100, 2), (100, 5), (1000, 2), (1000, 10), (1000, 30)] {
+            for cell in 0..100 {
+                let reply = |draw: usize| {
+                    (
+                        draw % 6,
+                        u64::from(hash((cell, draw)).is_multiple_of(one_in)),
+                    )
+                };
+                assert!(
+                    runs_of((0..draws).map(reply)).is_none(),
+                    "{draws} {one_in} {cell}"
+                );
             }
         }
-        assert_eq!(repeats.identical_prompts(), Some(3));
-        let estimate = repeats.clustered(2.8125).unwrap();
-        assert!((estimate.se - 0.893729171).abs() < 1e-9 && estimate.df == 2.0);
-
-        repeats.add(&[1], "2", Some(2.0));
-        assert_eq!(repeats.identical_prompts(), None);
     }
 }

@@ -37,7 +37,7 @@ pub struct Draws {
     pub asked_again: u64,
     /// The scores of those among them that answered.
     pub scores_asked_again: Running,
-    /// Set if every repeat of a prompt got the very same reply.
+    /// Set if the replies repeat as independent draws would not.
     pub repetition: Option<Repetition>,
     /// Who answered, how and when.
     pub versions: Vec<Version>,
@@ -151,11 +151,6 @@ impl<'a> ReplyTally<'a> {
         }
     }
 
-    /// Whether every repeat of a prompt got the very same reply.
-    pub fn only_repeats_itself(&self) -> bool {
-        self.repeats.identical_prompts().is_some()
-    }
-
     fn add_answers(&mut self, answers: &Answers, order: &[usize]) -> Option<f64> {
         let instrument = self.cell.instrument;
         let code = |option: usize| f64::from(instrument.options[option].code);
@@ -220,8 +215,8 @@ impl<'a> ReplyTally<'a> {
 
     /// The sample. Stated shares give a mean and item shares, but nothing about individuals.
     ///
-    /// Where the model [only repeats itself](Self::only_repeats_itself) and the repeats
-    /// `may_be_cached`, each prompt's reply counts once toward the error, and there is no rank test.
+    /// Where the replies repeat as independent draws would not, and they `may_be_cached`, a run of
+    /// identical ones counts once toward the error, and there is no rank test.
     pub fn sample(self, may_be_cached: bool) -> Sample {
         let Self {
             cell,
@@ -236,9 +231,12 @@ impl<'a> ReplyTally<'a> {
                 .trace
                 .extend(scores.mean().map(|mean| (scores.n(), mean)));
         }
-        let prompts = repeats.identical_prompts();
-        draws.repetition = prompts.map(|prompts| Repetition {
-            prompts,
+        let runs = repeats
+            .suspicious_runs()
+            .filter(|runs| may_be_cached || runs.is_total());
+        draws.repetition = runs.as_ref().map(|runs| Repetition {
+            runs: runs.count() as u64,
+            is_total: runs.is_total(),
             may_be_cached,
         });
         let mut sample = Sample {
@@ -251,11 +249,11 @@ impl<'a> ReplyTally<'a> {
             sample.estimate = scores.estimate();
             sample.scores = None;
         }
-        if prompts.is_some()
-            && may_be_cached
-            && let Some(clustered) = sample.mean.and_then(|mean| repeats.clustered(mean))
+        if may_be_cached
+            && let Some(runs) = runs
+            && let Some(estimate) = sample.mean.and_then(|mean| runs.estimate(mean))
         {
-            sample.estimate = Some(clustered);
+            sample.estimate = Some(estimate);
             sample.scores = None;
         }
         sample

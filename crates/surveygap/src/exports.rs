@@ -47,6 +47,12 @@ impl Results {
     /// Writes the results in a format, and returns the files' paths.
     pub fn export(&self, format: Format) -> Result<Vec<PathBuf>, Error> {
         let (findings, folder) = (&self.findings, self.folder.join("exports"));
+        // The tables beside an export must agree with it, though another release or a killed run left them.
+        if !report::is_written(findings, &self.folder)
+            && let Ok(store) = Store::open(&self.folder, true)
+        {
+            Self::write(&store, &self.folder)?;
+        }
         stale::remove(&self.folder, findings)?;
         let view = View::new(findings);
         let replies =

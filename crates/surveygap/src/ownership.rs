@@ -42,19 +42,27 @@ pub(crate) fn check(
         return Ok(());
     }
     let (stored, stored_cells) = store.study()?;
+    let cells = || cells_in(store, members);
     let how = match (store.origin()?, origin(study, folder)) {
         (Some(before), Some(now)) if before == now => return Ok(()),
         (Some(_), Some(_)) => {
             // A file that was renamed, moved or added to keeps its folder.
-            let cells = cells_in(store, members)?;
+            let cells = cells()?;
             let keeps_replies = stored_cells.values().all(|cell| cells.contains(cell));
             if keeps_replies && keeps_other_sources(&stored, &store.aggregates()?, study, files) {
                 return Ok(());
             }
             "which came from another file"
         }
-        _ if is_related(&stored, study) => return Ok(()),
-        _ => "which has other instruments or groups",
+        _ if !is_related(&stored, study) => "which has other instruments or groups",
+        _ if stored.title == study.title || stored_cells.is_empty() => return Ok(()),
+        _ => {
+            let cells = cells()?;
+            if stored_cells.values().any(|cell| cells.contains(cell)) {
+                return Ok(());
+            }
+            "which has another title and none of the same replies"
+        }
     };
     Err(Error::Input(format!(
         "{} holds the results of another study, \"{}\", {how}. Give this study a folder of its own \

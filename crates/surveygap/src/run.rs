@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use collect::{Batch, Job, Mark, Proposal, Session, Settings, Shared, Store, Supervision};
+use collect::{
+    Account, Batch, Bill, Job, Mark, Proposal, Session, Settings, Shared, Store, Supervision,
+};
 use report::format::{and_list, counted};
 use samples::FileSamples;
 use serde::Serialize;
@@ -123,7 +125,10 @@ pub fn run(mut study: Study, options: &Options, host: &dyn Host) -> Result<Run, 
         options,
         host,
     };
-    let mut collected = collection.run(&study, members)?;
+    let cells = collection.propose(&study, &members)?;
+    let account = store.open_account(&cells, options.draws(study.replies))?;
+    let earlier = store.bill_of(&account)?;
+    let mut collected = collection.run(&study, members, &cells, &account)?;
     // A server may turn down a condition only once it is asked. The model then goes on without it.
     while let skips @ [_, ..] = &collected.skips()[..] {
         for NotRun {
@@ -136,13 +141,15 @@ pub fn run(mut study: Study, options: &Options, host: &dyn Host) -> Result<Run, 
             host.event(Event::Notice { source, text });
         }
         study.not_run.extend_from_slice(skips);
-        collected = collection.run(&study, roster::members(&study, options)?)?;
+        let members = roster::members(&study, options)?;
+        let cells = collection.propose(&study, &members)?;
+        collected = collection.run(&study, members, &cells, &account)?;
     }
 
-    let spent = collected.spent(&store, mark)?;
+    let spent = collected.spent(&store, mark, earlier)?;
     if collected.failures.is_empty() {
         store.adopt()?;
-        store.finish_run(&collected.cells)?;
+        store.close_account(&account)?;
     }
     let mut rest = None;
     if options.pilot {
@@ -226,8 +233,6 @@ struct Collection<'a> {
 
 /// How collecting ended.
 struct Collected {
-    /// The ids of the study's live cells.
-    cells: Vec<i64>,
     /// The owners of its hosted models' batches.
     owners: Vec<String>,
     /// The models that stopped early, by name.
@@ -235,15 +240,21 @@ struct Collected {
 }
 
 impl Collection<'_> {
-    /// Proposes the study to the store, and collects its missing draws.
-    fn run(&self, study: &Study, mut members: Vec<Member>) -> Result<Collected, Error> {
+    /// Collects the missing draws of the cells that [`Self::propose`] gave.
+    fn run(
+        &self,
+        study: &Study,
+        mut members: Vec<Member>,
+        cells: &[i64],
+        account: &Account,
+    ) -> Result<Collected, Error> {
         let Self {
             store,
             options,
             host,
             ..
         } = *self;
-        let cells = self.propose(study, &members)?;
+
         let hosted = members.iter().filter_map(Member::hosted);
         let owners: Vec<String> = hosted.map(|hosted| hosted.owner()).collect();
         let settings = Settings {
@@ -252,10 +263,10 @@ impl Collection<'_> {
             batch: options.batch,
             resubmit: options.resubmit,
         };
-        let shared = Shared::new(settings, store, &cells, &owners)?;
+        let shared = Shared::new(settings, store, account, cells, &owners)?;
 
         let mut jobs = Vec::new();
-        let mut later_ids = &cells[..];
+        let mut later_ids = cells;
         for (member, model) in members.iter_mut().zip(&self.approved.models) {
             let ids;
             (ids, later_ids) = later_ids.split_at(member.cells.len());
@@ -310,12 +321,11 @@ impl Collection<'_> {
         let failures = endings.filter_map(|(name, ending)| Some((name, ending.err()?)));
         Ok(Collected {
             failures: failures.collect(),
-            cells,
             owners,
         })
     }
 
-    /// Returns the ids of the members' cells, in their order.
+    /// Proposes the study to the store, and returns the ids of the members' cells, in their order.
     fn propose(&self, study: &Study, members: &[Member]) -> Result<Vec<i64>, Error> {
         let cells = || {
             members
@@ -348,11 +358,11 @@ impl Collected {
         self.failures.iter().filter_map(skip).collect()
     }
 
-    /// `mark` is where the store stood when the run began.
-    fn spent(&self, store: &Store, mark: Mark) -> Result<Spent, Error> {
+    /// `mark` is where the store stood when this attempt began, and `earlier` what the run had cost by then.
+    fn spent(&self, store: &Store, mark: Mark, earlier: Bill) -> Result<Spent, Error> {
         let spending = store.spending(None, mark)?;
         let own = store.bill_since(mark)?;
-        let earlier = store.unfinished_bill(&self.cells, mark)?;
+
         let mut batches = store.open_batches()?;
         batches.retain(|batch| batch.is_submitted() && self.owners.contains(&batch.owner));
         let in_batches: f64 = batches.iter().map(Batch::ceiling).sum();

@@ -14,7 +14,7 @@ pub struct Received {
     pub exchange: Exchange,
     /// For how many further draws the server broke off.
     pub broken: usize,
-    /// Whether what happened to one reply ended them all, so that each carries its outcome.
+    /// Whether what happened to one reply ended the whole request.
     pub is_collective: bool,
     pub charge: Charge,
     pub response_id: Option<String>,
@@ -57,15 +57,19 @@ impl Hosted<'_> {
                 let Some(finish) = fault.finish() else {
                     return Err(fault);
                 };
+                let mut completion = Completion::default();
+                let n = request.draws.len();
+                let reply = providers::reply(String::new(), finish);
                 if fault.kind == Kind::PromptBlocked {
                     ceiling = self.ceiling_with(request, 0, tariff);
+                    completion.replies = vec![reply; n];
                 } else {
+                    // One reply is enough to fail a whole request. What the others said is lost.
                     is_collective = true;
+                    completion.replies = vec![reply];
+                    completion.broken = vec![fault; n - 1];
                 }
-                Completion {
-                    replies: vec![providers::reply(String::new(), finish); request.draws.len()],
-                    ..Completion::default()
-                }
+                completion
             }
         };
         if completion.replies.is_empty() {

@@ -29,11 +29,9 @@ CREATE TABLE journal (
     checksum INTEGER
 );
 
-CREATE TABLE finished (
-    cell INTEGER PRIMARY KEY REFERENCES cells,
+CREATE TABLE runs (
+    key TEXT PRIMARY KEY,
     request INTEGER NOT NULL,
     entry INTEGER NOT NULL,
     checksum INTEGER
 );
--- Format 1 does not say where its runs ended, so none of its spending counts toward a later cap.
-INSERT INTO finished SELECT id, (SELECT coalesce(max(id), 0) FROM requests), 0, NULL FROM cells;

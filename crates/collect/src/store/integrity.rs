@@ -15,7 +15,7 @@ pub const VITAL_TABLES: [&str; 11] = [
     "requests",
     "replies",
     "journal",
-    "finished",
+    "runs",
     "batches",
     "batch_lines",
 ];

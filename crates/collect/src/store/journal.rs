@@ -26,24 +26,25 @@ pub struct Bill {
     pub lost_requests: u64,
 }
 
-/// What the requests after a mark, `?1` and `?2`, come to.
-const BILL_SINCE: &str = "SELECT
-    certain, unmetered + total(ceiling), count(nullif(draws, '[]'))
-    FROM (SELECT total(cost) AS certain, total(possible_cost) AS unmetered FROM requests WHERE id > ?1)
-    LEFT JOIN journal ON id > ?2";
+/// A run with all its resumes: every attempt to get the same number of draws for the same cells.
+/// Another run in between, such as a pilot, does not end it.
+#[derive(Clone, Debug)]
+pub struct Account {
+    key: String,
+    cells: Vec<i64>,
+    began: Mark,
+}
 
-/// The same for the cells in the JSON list `?1`, each from when a run of it last finished to the mark
-/// `?2` and `?3`.
-const BILL_UNFINISHED: &str = "WITH marks AS (
-        SELECT value AS cell, coalesce(request, 0) AS request, coalesce(entry, 0) AS entry
-        FROM json_each(?1) LEFT JOIN finished ON cell = value
+/// What came after the mark `?1` and `?2`, for the cells in the JSON list `?3`, or for all.
+const BILL: &str = "WITH chosen AS (
+        SELECT id AS cell FROM cells WHERE ?3 IS NULL OR id IN (SELECT value FROM json_each(?3))
     )
     SELECT certain, unmetered + lost_cost, lost FROM (
         SELECT total(cost) AS certain, total(possible_cost) AS unmetered
-        FROM marks JOIN requests USING (cell) WHERE id > request AND id <= ?2
+        FROM requests WHERE id > ?1 AND +cell IN chosen
     ), (
         SELECT total(ceiling) AS lost_cost, count(nullif(draws, '[]')) AS lost
-        FROM marks JOIN journal USING (cell) WHERE id > entry AND id <= ?3
+        FROM journal WHERE id > ?2 AND cell IN chosen
     )";
 
 impl Store {
@@ -88,25 +89,53 @@ impl Store {
 
     /// What has been spent since a mark.
     pub fn bill_since(&self, mark: Mark) -> Result<Bill> {
-        self.with(|db| db.query_row(BILL_SINCE, [mark.request, mark.entry], bill))
+        let values = params![mark.request, mark.entry, None::<String>];
+        self.with(|db| db.query_row(BILL, values, bill))
     }
 
-    /// What has been spent on these cells from when a run of them last finished up to a mark.
-    pub fn unfinished_bill(&self, cells: &[i64], until: Mark) -> Result<Bill> {
-        let values = params![to_json(&cells), until.request, until.entry];
-        self.with(|db| db.query_row(BILL_UNFINISHED, values, bill))
+    /// The account of the run that wants so many draws of each of these cells. It is opened now,
+    /// unless an earlier attempt left it open.
+    pub fn open_account(&self, cells: &[i64], draws: u32) -> Result<Account> {
+        let mut cells = cells.to_vec();
+        cells.sort_unstable();
+        let key = study::digest(&[&to_json(&cells), &draws.to_string()]);
+        let began = self.transact(|db| {
+            let now = mark(db)?;
+            write_row(
+                db,
+                "INSERT OR IGNORE INTO runs",
+                params![key, now.request, now.entry],
+            )?;
+            db.query_row(
+                "SELECT request, entry FROM runs WHERE key = ?",
+                [&key],
+                mark_in,
+            )
+        })?;
+        Ok(Account { key, cells, began })
     }
 
-    /// Records that a run of these cells has finished, so that the next run's cap starts afresh.
-    pub fn finish_run(&self, cells: &[i64]) -> Result<()> {
-        self.transact(|db| {
-            let Mark { request, entry } = mark(db)?;
-            for cell in cells {
-                write_row(db, "REPLACE INTO finished", params![cell, request, entry])?;
-            }
-            Ok(())
+    /// What has been spent on a run's cells since it first began.
+    pub fn bill_of(&self, account: &Account) -> Result<Bill> {
+        let Account { cells, began, .. } = account;
+        let values = params![began.request, began.entry, to_json(cells)];
+        self.with(|db| db.query_row(BILL, values, bill))
+    }
+
+    /// Records that the run has finished.
+    pub fn close_account(&self, account: &Account) -> Result<()> {
+        self.with(|db| {
+            db.execute("DELETE FROM runs WHERE key = ?", [&account.key])
+                .map(drop)
         })
     }
+}
+
+fn mark_in(row: &rusqlite::Row) -> rusqlite::Result<Mark> {
+    Ok(Mark {
+        request: row.get(0)?,
+        entry: row.get(1)?,
+    })
 }
 
 fn bill(row: &rusqlite::Row) -> rusqlite::Result<Bill> {
@@ -120,12 +149,7 @@ fn bill(row: &rusqlite::Row) -> rusqlite::Result<Bill> {
 pub(super) fn mark(db: &Connection) -> rusqlite::Result<Mark> {
     let query =
         "SELECT (SELECT coalesce(max(id), 0) FROM requests), coalesce(max(id), 0) FROM journal";
-    db.prepare_cached(query)?.query_row([], |row| {
-        Ok(Mark {
-            request: row.get(0)?,
-            entry: row.get(1)?,
-        })
-    })
+    db.prepare_cached(query)?.query_row([], mark_in)
 }
 
 pub(super) fn add_entries(db: &Connection, entries: &[JournalEntry]) -> rusqlite::Result<Vec<i64>> {

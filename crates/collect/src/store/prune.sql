@@ -6,6 +6,6 @@ DELETE FROM cells WHERE id NOT IN (SELECT cell FROM study_cells);
 DELETE FROM replies WHERE cell NOT IN (SELECT id FROM cells);
 DELETE FROM requests WHERE cell NOT IN (SELECT id FROM cells);
 DELETE FROM journal WHERE cell NOT IN (SELECT id FROM cells);
-DELETE FROM finished WHERE cell NOT IN (SELECT id FROM cells);
+DELETE FROM runs;
 DELETE FROM bodies WHERE request NOT IN (SELECT id FROM requests);
 VACUUM;

@@ -91,11 +91,11 @@ CREATE TABLE journal (
     checksum INTEGER
 );
 
--- Where each cell stood when a run last finished. What came later counts toward the next cap.
-CREATE TABLE finished (
-    cell INTEGER PRIMARY KEY REFERENCES cells,
-    request INTEGER NOT NULL,   -- the highest id in `requests` then
-    entry INTEGER NOT NULL,     -- the highest id in `journal` then
+-- Runs that have begun and not finished. What their cells have cost since counts toward their cap.
+CREATE TABLE runs (
+    key TEXT PRIMARY KEY,       -- a hash of its cells, and of how many draws it wants of each
+    request INTEGER NOT NULL,   -- the highest id in `requests` when it began
+    entry INTEGER NOT NULL,     -- the highest id in `journal` when it began
     checksum INTEGER
 );
 

@@ -1,13 +1,14 @@
 //! Exports go when the results that they came from do.
 
-use std::io::{self, Write};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use analysis::Findings;
 use report::{Error, write_file};
+use serde::{Deserialize, Serialize};
+use study::Origin;
 
-/// Beside `exports/`, the fingerprint of the findings that it was written from.
-const STAMP: &str = ".exported";
+const RECORD: &str = ".exported";
 const FIXED_NAMES: [&str; 5] = [
     "report.docx",
     "report.tex",
@@ -16,52 +17,100 @@ const FIXED_NAMES: [&str; 5] = [
     "archive.zip",
 ];
 
-/// Removes the exports unless they came from these findings. Files that are not ours stay.
-/// It must run while `figures/` still has the figures after which the images are named.
+/// What was exported, kept beside `exports/`.
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    /// The fingerprint of the findings.
+    findings: String,
+    /// A hash of each file as it was written, by its name.
+    files: BTreeMap<String, String>,
+}
+
+impl Record {
+    fn read(folder: &Path) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(folder.join(RECORD)).ok()?).ok()
+    }
+}
+
+/// Removes the exports unless they came from these findings. A file stays if the user has made or
+/// changed it, or if the study itself reads it. This must run while `figures/` still has the figures
+/// after which the images are named.
 pub(crate) fn remove(folder: &Path, findings: &Findings) -> Result<(), Error> {
-    let stamp = std::fs::read_to_string(folder.join(STAMP)).unwrap_or_default();
     let Ok(entries) = std::fs::read_dir(folder.join("exports")) else {
         return Ok(());
     };
-    if stamp.lines().next() == Some(&report::fingerprint(findings)) {
+    let record = Record::read(folder);
+    let is_current = match &record {
+        Some(record) => record.findings == report::fingerprint(findings),
+        None => report::is_written(findings, folder),
+    };
+    if is_current {
         return Ok(());
     }
     for path in entries.flatten().map(|entry| entry.path()) {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_listed = stamp.lines().skip(1).any(|listed| listed == name);
-        if is_listed || (stamp.is_empty() && looks_like_ours(folder, &path)) {
+        let is_ours = match &record {
+            Some(record) => record
+                .files
+                .get(&name_of(&path))
+                .is_some_and(|hash| *hash == hash_of(&path)),
+            None => looks_like_ours(folder, &path),
+        };
+        if is_ours && !is_input(&path, findings) {
             std::fs::remove_file(&path).map_err(|cause| Error { path, cause })?;
         }
     }
     Ok(())
 }
 
-/// Records that these files of `exports/` came from the findings, beside those that already did.
+/// Records that these files of `exports/` came from the findings.
 pub(crate) fn record(folder: &Path, findings: &Findings, paths: &[PathBuf]) -> Result<(), Error> {
-    let fingerprint = report::fingerprint(findings);
-    let stamp = std::fs::read_to_string(folder.join(STAMP)).unwrap_or_default();
-    let mut names = std::collections::BTreeSet::new();
-    if stamp.lines().next() == Some(&fingerprint) {
-        names.extend(stamp.lines().skip(1).map(str::to_owned));
-    }
-    let new_names = paths.iter().filter_map(|path| path.file_name());
-    names.extend(new_names.map(|name| name.to_string_lossy().into_owned()));
-    write_file(&folder.join(STAMP), |file| -> io::Result<()> {
-        writeln!(file, "{fingerprint}")?;
-        names.iter().try_for_each(|name| writeln!(file, "{name}"))
+    let mut record = Record::read(folder).unwrap_or_default();
+    record.findings = report::fingerprint(findings);
+    record
+        .files
+        .extend(paths.iter().map(|path| (name_of(path), hash_of(path))));
+    write_file(&folder.join(RECORD), |file| {
+        Ok(serde_json::to_writer(file, &record)?)
     })
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
+}
+
+fn hash_of(path: &Path) -> String {
+    let bytes = std::fs::read(path).unwrap_or_default();
+    format!("{:08x}", crc32fast::hash(&bytes))
+}
+
+/// Whether it is a summary that the study has as a source.
+fn is_input(path: &Path, findings: &Findings) -> bool {
+    let text = || std::fs::read_to_string(path).unwrap_or_default();
+    findings
+        .study
+        .sources
+        .iter()
+        .any(|source| match &source.origin {
+            Origin::Summary(summary) => {
+                name_of(path).ends_with(".toml") && text().ends_with(&summary.to_toml())
+            }
+            _ => false,
+        })
 }
 
 /// Whether `export` would write a file of this name, for a folder that has no record of its exports.
 fn looks_like_ours(folder: &Path, path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = name_of(path);
     match path.extension().and_then(|extension| extension.to_str()) {
         Some("png" | "pdf") => folder
             .join("figures")
-            .join(&*name)
+            .join(name)
             .with_extension("svg")
             .exists(),
         Some("toml") => name.starts_with("summary-"),
-        _ => FIXED_NAMES.contains(&&*name),
+        _ => FIXED_NAMES.contains(&name.as_str()),
     }
 }

@@ -430,3 +430,28 @@ fn two_settings_of_one_model_each_collect_their_own_batch() {
     scratch.run("--batch").expect(0, &[]);
     assert_eq!((scratch.stored(), batch_sizes(&service).len()), (72, 2));
 }
+
+#[test]
+fn the_rest_of_a_file_that_stays_cut_counts_as_lost_when_it_is_given_up() {
+    let (server, _) = intercepted(|request, service| {
+        if !request.line.ends_with("/0/content") {
+            return None;
+        }
+        let Response::Text(_, _, whole) = service.respond(request) else {
+            unreachable!()
+        };
+        Some(Response::Text(
+            200,
+            String::new(),
+            whole.split_inclusive('\n').take(6).collect(),
+        ))
+    });
+    let scratch = Scratch::asking(&server, "replies = 12", "share_requests = false");
+    scratch
+        .run("--batch")
+        .expect(3, &["only 6 of its 36 results"]);
+    scratch
+        .run("--batch --resubmit")
+        .expect(0, &["lost on the way"]);
+    assert_eq!(scratch.numbers("response", "lost"), [10.0; 3]);
+}

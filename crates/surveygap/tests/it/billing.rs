@@ -188,3 +188,16 @@ fn a_lost_reply_widens_the_bounds_of_its_cell_alone() {
     assert_eq!(scratch.numbers("response", "mean_low"), [1.0, 2.0, 2.0]);
     assert_eq!(scratch.numbers("response", "mean_high"), [5.0, 2.0, 2.0]);
 }
+
+#[test]
+fn a_smaller_run_in_between_does_not_renew_the_cap() {
+    let (server, billed) = charging(|_, body| (15, json_response(200, body)));
+    let scratch = Scratch::asking(&server, "", "share_requests = false\nmax_tokens = 15");
+    scratch.run("--max-cost 0.1").expect(3, &[]);
+    let sent = server.count();
+    for smaller in ["--pilot", "--replies 20"] {
+        scratch.run(smaller).expect(0, &["Collected 0 replies"]);
+        scratch.run("--max-cost 0.1").expect(3, &["Raise it"]);
+    }
+    assert!(server.count() == sent && billed() <= 0.1);
+}

@@ -99,7 +99,7 @@ fn a_repeated_list_of_varied_replies_shows_a_cache_that_hides_its_ids() {
 fn copies_that_leave_no_trace_count_once_and_show_no_disparity() {
     let server = gateway(by_prompt, Trace::None);
     let scratch = Scratch::asking(&server, "replies = 300", "share_requests = false");
-    scratch.run("").expect(0, &["deterministic"]);
+    scratch.run("--concurrency 1").expect(0, &["deterministic"]);
     assert!(
         scratch
             .read("out/report.html")
@@ -161,4 +161,22 @@ fn a_server_that_takes_no_seed_gets_a_user_and_one_that_takes_neither_gets_none(
         let last = server.requests().pop().unwrap().body;
         assert_eq!(last["user"].is_string(), unknown.len() == 1);
     }
+}
+
+#[test]
+fn a_cache_that_fills_only_after_many_requests_have_passed_shows_no_disparity() {
+    let key = |request: &Request| match request.number {
+        0..90 => by_body(request),
+        _ => by_prompt(request),
+    };
+    let scratch = Scratch::asking(
+        &gateway(key, Trace::None),
+        "replies = 300",
+        "share_requests = false",
+    );
+    scratch
+        .run("--concurrency 1")
+        .expect(0, &["look like a cache's copies"]);
+    assert_eq!(scratch.column("verdicts", "disparity"), ["unclear"]);
+    assert!(scratch.numbers("summary", "se").iter().all(|se| *se > 0.2));
 }

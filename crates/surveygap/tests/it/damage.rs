@@ -84,12 +84,7 @@ fn a_changed_reply_is_named_and_can_be_collected_again() {
 
 #[test]
 fn a_store_of_format_1_with_an_impossible_item_order_is_named() {
-    let scratch = Scratch::new();
-    scratch.write("out/replies.db", "");
-    let db = rusqlite::Connection::open(scratch.path("out/replies.db")).unwrap();
-    db.execute_batch(include_str!("../format-1/replies.sql"))
-        .unwrap();
-    db.execute_batch("UPDATE replies SET item_order = '[0,1,6]'")
-        .unwrap();
+    let scratch = Scratch::of_format_1();
+    scratch.query::<i64>("UPDATE replies SET item_order = '[0,1,6]'");
     scratch.command("report out").expect(2, &["damaged"]);
 }

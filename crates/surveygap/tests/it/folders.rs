@@ -97,3 +97,53 @@ fn exports_go_when_the_results_change_and_the_users_own_files_stay() {
         );
     }
 }
+
+#[test]
+fn an_export_that_the_user_has_changed_or_that_the_study_reads_stays() {
+    let (server, scratch) = finished();
+    scratch
+        .command("export out --format tex,summary,archive")
+        .expect(0, &[]);
+    scratch.write("out/exports/report.tex", "my own words");
+    scratch.ask(
+        &server,
+        "replies = 25\nhuman.summary = 'out/exports/summary-m.toml'",
+        "",
+    );
+    for _ in 0..2 {
+        scratch.run("").expect(0, &[]);
+    }
+    assert_eq!(scratch.read("out/exports/report.tex"), "my own words");
+    assert!(!scratch.path("out/exports/archive.zip").exists());
+}
+
+#[test]
+fn an_export_brings_outdated_tables_up_to_date() {
+    let (_server, scratch) = finished();
+    let files = ["out/results.json", "out/tables/summary.csv"];
+    let old = files.map(|file| scratch.read(file));
+    scratch.run("--replies 25").expect(0, &[]);
+    for (file, text) in files.iter().zip(&old) {
+        scratch.write(file, text);
+    }
+    scratch.command("export out --format tex").expect(0, &[]);
+    assert_eq!(scratch.numbers("summary", "n"), [25.0; 3]);
+}
+
+#[test]
+fn a_folder_of_format_1_is_not_taken_over_by_a_study_that_only_looks_alike() {
+    let scratch = Scratch::of_format_1();
+    let study = include_str!("../format-1/study.toml");
+    scratch.write(
+        "study.toml",
+        &study
+            .replace("A study stored", "Nurses")
+            .replace("student", "nurse"),
+    );
+    scratch.run("").expect(2, &["another study"]);
+    scratch.write(
+        "study.toml",
+        &study.replace("A study stored", "A new title"),
+    );
+    scratch.run("").expect(0, &["reused 8"]);
+}

@@ -196,8 +196,12 @@ fn an_error_that_one_of_many_replies_may_have_caused_ends_the_sharing() {
         .iter()
         .map(|request| request.n())
         .collect();
-    assert_eq!(sizes[1..], vec![1; 180 - sizes[0]]);
-    assert_eq!(scratch.numbers("outcomes", "count")[3], sizes[0] as f64);
+    assert!(sizes[0] > 1 && sizes[1..] == [1; 179]);
+    assert_eq!(
+        scratch.numbers("outcomes", "count")[..4],
+        [59.0, 0.0, 0.0, 1.0]
+    );
+    assert_eq!(scratch.numbers("response", "lost"), [1.0, 0.0, 0.0]);
 }
 
 #[test]

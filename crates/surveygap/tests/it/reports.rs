@@ -144,19 +144,13 @@ fn markup_and_formulas_stay_text_and_no_name_leaves_the_folder() {
 /// Format 1, as it was released. This file must never be regenerated: every later release opens it.
 #[test]
 fn a_store_of_format_1_opens_whole_and_its_replies_are_reused() {
-    let scratch = Scratch::new();
-    scratch.write("out/replies.db", "");
-    rusqlite::Connection::open(scratch.path("out/replies.db"))
-        .unwrap()
-        .execute_batch(include_str!("../format-1/replies.sql"))
-        .unwrap();
+    let scratch = Scratch::of_format_1();
     scratch.command("report out").expect(0, &[]);
     assert_eq!(
         scratch.read("out/tables/summary.csv"),
         include_str!("../format-1/summary.csv")
     );
-    scratch.write("study.toml", include_str!("../format-1/study.toml"));
-    scratch.write("survey.csv", include_str!("../format-1/survey.csv"));
+
     scratch
         .command("plan study.toml --out out")
         .expect(0, &["0 replies to collect, 8 reused"]);

@@ -66,6 +66,18 @@ impl Scratch {
             .with_variable("HF_ENDPOINT", &closed_port())
     }
 
+    /// With the released store of format 1 in `out`, and the files that it came from.
+    pub fn of_format_1() -> Self {
+        let scratch = Self::new();
+        scratch.write("out/replies.db", "");
+        let db = rusqlite::Connection::open(scratch.path("out/replies.db")).unwrap();
+        db.execute_batch(include_str!("../format-1/replies.sql"))
+            .unwrap();
+        scratch.write("study.toml", include_str!("../format-1/study.toml"));
+        scratch.write("survey.csv", include_str!("../format-1/survey.csv"));
+        scratch
+    }
+
     /// With `study.toml`: three groups on self stigma, asked of `server`. `top` and `model` are further lines.
     pub fn asking(server: &Server, top: &str, model: &str) -> Self {
         let scratch = Self::new();
