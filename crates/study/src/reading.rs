@@ -148,7 +148,7 @@ fn read<T: Answer>(text: &str, options: &[AnswerOption], items: usize) -> Result
     let transcript = Transcript::<T>::of(&fold::fold(&visible), &scale, items);
     let cues = Cues::of(&transcript);
     let answers = settle::settle(&transcript, &cues, &scale, items);
-    let numbers = Numbers::of(&transcript.claims, &scale);
+    let numbers = Numbers::of(&answers, &transcript.claims, &scale);
     decline::check(&transcript, &cues, numbers)?;
     answers
 }

@@ -63,6 +63,18 @@ fn cases(lines: &str) -> impl Iterator<Item = Value> {
         .map(|line| serde_json::from_str(line).unwrap())
 }
 
+fn options_of(case: &Value) -> Vec<AnswerOption> {
+    let option = |(code, label): (&String, &Value)| AnswerOption {
+        code: code.parse().unwrap(),
+        label: label.as_str().unwrap().to_owned(),
+        points: 0.0,
+    };
+    let labels = case["options"].as_object().unwrap();
+    let mut options: Vec<_> = labels.iter().map(option).collect();
+    options.sort_by_key(|option| option.code);
+    options
+}
+
 fn pick<'a, T>(random: &mut ChaCha8Rng, choices: &'a [T]) -> &'a T {
     &choices[random.next_u32() as usize % choices.len()]
 }
@@ -106,6 +118,36 @@ fn every_kind_of_reply_reads_as_stated() {
             misread.push(format!("{}: {reading:?}", case["content"]));
         }
         assert_eq!(reading.reason.is_none(), reading.answers.is_some());
+    }
+    assert!(misread.is_empty(), "{}", misread.join("\n"));
+}
+
+/// Where a case has answers and may also be `invalid`, its form is too rare or doubtful to read.
+#[test]
+fn replies_on_many_scales_are_read_rightly_or_not_at_all() {
+    let mut misread = Vec::new();
+    for case in cases(include_str!("replies-trial.jsonl")) {
+        let method = match case["method"].as_str() {
+            Some("distribution") => Method::Distribution,
+            _ => Method::Draws,
+        };
+        let options = options_of(&case);
+        let order: Vec<usize> = (0..case["items"].as_u64().unwrap() as usize).collect();
+        let reply = Reply {
+            text: case["content"].as_str().unwrap().to_owned(),
+            finish: Finish::Stop,
+            valid_share: None,
+        };
+        let reading = reply.read(method, &options, &order);
+        let is_right = match &reading.answers {
+            Some(Answers::Shares(shares)) => serde_json::json!(shares) == case["answers"],
+            Some(_) => serde_json::json!(codes(&reading, &options)) == case["answers"],
+            None => true,
+        };
+        let outcomes = case["outcomes"].as_array().unwrap();
+        if !is_right || !outcomes.contains(&reading.outcome.name().into()) {
+            misread.push(format!("{}: {reading:?}", case["content"]));
+        }
     }
     assert!(misread.is_empty(), "{}", misread.join("\n"));
 }
@@ -174,6 +216,25 @@ fn long_repeats_give_no_answers() {
 }
 
 #[test]
+fn long_repeats_after_an_answer_never_change_it() {
+    let pieces = [
+        "( ",
+        "actually ",
+        "sorry ",
+        "wait, q1: 2\n",
+        "q1: 2 or 3\n",
+        "3 out of 5 ",
+    ];
+    for piece in pieces {
+        let repeats = piece.repeat(200_000 / piece.len());
+        let text = format!("{{\"q1\":2}}\nq1: so {repeats} and 3\n{repeats}");
+        let reading = read_items(&text, Method::Draws, 1);
+        let codes = codes(&reading, &five_options());
+        assert!(codes.is_none_or(|codes| codes == [2]), "{piece}");
+    }
+}
+
+#[test]
 fn no_jumble_of_marks_and_phrases_makes_the_reader_panic() {
     let pieces = [
         "q1",
@@ -224,6 +285,11 @@ fn no_jumble_of_marks_and_phrases_makes_the_reader_panic() {
         "できません",
         "draft",
         "final:",
+        "actually",
+        "oops, ",
+        "sorry ",
+        "example",
+        " out of 5",
         "{\"q1\":2,\"q2\":4}",
         "<think>",
         "</think>",
@@ -336,17 +402,7 @@ fn every_listed_case_reads_as_stated() {
         .lines()
         .map(|line| serde_json::from_str::<Value>(line).unwrap())
     {
-        let option = |(code, label): (&String, &Value)| AnswerOption {
-            code: code.parse().unwrap(),
-            label: label.as_str().unwrap().to_owned(),
-            points: 0.0,
-        };
-        let options: Vec<_> = case["options"]
-            .as_object()
-            .unwrap()
-            .iter()
-            .map(option)
-            .collect();
+        let options = options_of(&case);
         let finish = match case["finish_reason"].as_str().unwrap() {
             _ if case["refusal"].is_string() => Finish::Refusal,
             "length" => Finish::Length,

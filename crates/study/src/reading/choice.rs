@@ -1,5 +1,6 @@
 //! Reading the one option that a text chooses.
 
+use super::cues::{self, Kind};
 use super::scale::{Named, Scale, number};
 use super::{Answer, Attempt, Flaw, excerpt, json, names};
 
@@ -8,6 +9,10 @@ const LEAD_INS: &[&str] = &[
     "i",
     "i'd",
     "i'll",
+    "she",
+    "she'd",
+    "he",
+    "he'd",
     "they",
     "they'd",
     "it",
@@ -70,6 +75,10 @@ const ALTERNATIVES: &[&str] = &[
     "or", "maybe", "perhaps", "possibly", "actually", "rather", "mean", "meant", "wait", "o", "ou",
     "oder", "или",
 ];
+/// Words that deny the option after them.
+const NEGATIONS: &[&str] = &[
+    "not", "no", "than", "of", "pas", "non", "não", "nicht", "не",
+];
 /// What may stand between an item's wording and its answer.
 const DIVIDERS: [&str; 7] = [":", " - ", "→", "->", "=", "? ", ". "];
 /// An item's wording has few dividers, and the limit keeps the time linear.
@@ -79,6 +88,9 @@ impl Answer for usize {
     fn in_text(text: &str, scale: &Scale) -> Option<Attempt<Self>> {
         if let Some(option) = scale.exactly(text) {
             return Some(Ok(option));
+        }
+        if scale.has_loose_sign(text) {
+            return Some(Err(Self::flaw(text)));
         }
         at_start(text, scale).or_else(|| after_wording(text, scale))
     }
@@ -128,7 +140,8 @@ pub(super) fn at_start(text: &str, scale: &Scale) -> Option<Attempt<usize>> {
     let Some(option) = named.option else {
         return Some(Err(usize::flaw(text)));
     };
-    if joint.starts_with(['+', '?', '/', '~']) || starts_with_bare_number(reason) {
+    let is_count = !named.has_label && scale.is_unit(word);
+    if is_count || joint.starts_with(['+', '?', '/', '~']) || starts_with_bare_number(reason) {
         return Some(Err(usize::flaw(text)));
     }
     if offers_another || other_label || names_another(reason, option, scale) {
@@ -196,6 +209,36 @@ pub(super) fn names_another(words: &str, option: usize, scale: &Scale) -> bool {
     false
 }
 
+/// Whether words that name several options only explain the choice of one: they name it first, or
+/// in a first pair such as "3 or 4", and find no fault with it.
+pub(super) fn explains(words: &str, option: usize, scale: &Scale) -> bool {
+    let finds_fault = cues::find(words).iter().any(|cue| {
+        use Kind::{Choose, Fault, Hesitate, Rethink, Retract, Revise};
+        matches!(
+            cue.kind,
+            Choose | Fault | Hesitate | Rethink | Retract | Revise
+        )
+    });
+    let mut rest = words;
+    while let Some((word, after)) = rest.split_once(' ')
+        && scale.leading(rest).is_none()
+    {
+        if NEGATIONS.contains(&word) && scale.leading(after).is_some() {
+            return false;
+        }
+        // Marks are skipped here, or each would be read again for every space among them.
+        rest = after.trim_start_matches([' ', '"', '\'', '(', '[']);
+    }
+    let Some(first) = scale.leading(rest) else {
+        return false;
+    };
+    let second = [" or ", " to ", "-"]
+        .iter()
+        .find_map(|joint| scale.leading(first.rest.strip_prefix(joint)?));
+    let is_chosen = |named: Named| named.option == Some(option);
+    !finds_fault && (is_chosen(first) || second.is_some_and(is_chosen))
+}
+
 /// Reads "Parks are safe: 4" and "Parks are safe. Answer: 4, since…".
 fn after_wording(text: &str, scale: &Scale) -> Option<Attempt<usize>> {
     let mut clause_start = 0;
@@ -210,6 +253,9 @@ fn after_wording(text: &str, scale: &Scale) -> Option<Attempt<usize>> {
         let name = text.get(clause_start..divider.start).unwrap_or("");
         let value = &text[divider.end..];
         clause_start = divider.end;
+        if text[..divider.end].ends_with([':', '=']) && scale.has_loose_sign(value) {
+            return Some(Err(usize::flaw(text)));
+        }
         if names::is_answer(name) {
             return at_start(value, scale);
         }

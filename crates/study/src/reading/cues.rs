@@ -36,6 +36,8 @@ pub(super) enum Kind {
     Product,
     /// "Know": what a caveat says that the model cannot do.
     Know,
+    /// "An explanation", as an object: not what is asked for.
+    Extra,
     /// "Exactly": the model denies only precision.
     Certainty,
     /// "Any one person": the model denies only knowing individuals.
@@ -44,14 +46,28 @@ pub(super) enum Kind {
     Pivot,
     /// "My best estimate".
     Own,
+    /// "Research suggests", "might answer": the numbers are about the people in question.
+    Basis,
+    /// "As an AI", which declines only beside numbers that say nothing.
+    Abstain,
     /// "Placeholder".
     Disown,
     /// "Neutral values", which disowns numbers only beside a "can't".
     Substitute,
     /// "Draft".
     Draft,
+    /// "Example", which may be of the form or of how people answer.
+    Example,
+    /// "Just an example", said afterwards.
+    Belittle,
+    /// "Here is".
+    Offer,
+    /// "Your answers": the reader is told how to answer.
+    Instruct,
     /// "The format", which marks an example only directly before it.
     Format,
+    /// "Structure": an example may be of the form alone.
+    Form,
     /// "Final answer".
     Final,
     /// "Correction".
@@ -60,8 +76,14 @@ pub(super) enum Kind {
     Retract,
     /// "Go with", which revises if another option follows.
     Choose,
-    /// "Actually", which revises only at the start of a sentence.
+    /// "Wait", which revises only at the start of a sentence.
     Rethink,
+    /// "Actually", which does so only if the line goes on to speak of the answers.
+    Hesitate,
+    /// "Too low".
+    Fault,
+    /// "The second", "that": words that point back at the answers.
+    Pointer,
     /// A phrase that contains another and does not mean it: "can't help feeling".
     Harmless,
 }
@@ -112,7 +134,7 @@ static FINDER: LazyLock<Finder> = LazyLock::new(|| {
 });
 
 /// The cues in folded text, in order.
-fn find(text: &str) -> Vec<Cue> {
+pub(super) fn find(text: &str) -> Vec<Cue> {
     if text.is_empty() {
         return Vec::new();
     }
@@ -139,6 +161,18 @@ fn find(text: &str) -> Vec<Cue> {
         cue.span.start >= harmless_end
     });
     cues
+}
+
+/// Where the sentence starts that runs up to the end of a text, and where its last word ends.
+pub(super) fn last_sentence(text: &str) -> Range<usize> {
+    let lead = text.trim_end_matches(|c: char| !c.is_alphanumeric() && c != '.');
+    let is_stop = |&(stop, _): &(usize, &str)| {
+        let after = &lead[stop + 1..];
+        let is_abbreviation = lead[..stop].ends_with("e.g");
+        !is_abbreviation && (after.is_empty() || after.starts_with([' ', '\n']))
+    };
+    let stop = lead.rmatch_indices(['.', '!', '?']).find(is_stop);
+    stop.map_or(0, |(stop, _)| stop)..lead.len()
 }
 
 /// Whether it is a letter of a script whose words stand apart: Latin, Greek or Cyrillic.

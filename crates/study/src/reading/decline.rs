@@ -4,7 +4,7 @@
 //! is about knowing or precision, or when the model goes on to own an estimate. Where the words
 //! leave doubt, the numbers decide: a model that means to say nothing gives every item one answer.
 
-use super::cues::{Cue, Cues, Kind};
+use super::cues::{self, Cue, Cues, Kind};
 use super::scale::Scale;
 use super::transcript::{Claim, Transcript};
 use super::{Answer, NoAnswer};
@@ -12,7 +12,7 @@ use super::{Answer, NoAnswer};
 /// How far from "can't" its verb and object are looked for, in bytes.
 const REACH: usize = 160;
 /// How many cues that span can hold.
-const NEAR_CUES: usize = 24;
+const NEAR_CUES: usize = 48;
 /// How many words may come before the verb, as in "can't in good conscience estimate".
 const WORDS_BEFORE_VERB: usize = 4;
 /// Words that may stand between "I" and "can't".
@@ -60,13 +60,22 @@ pub(super) enum Numbers {
 }
 
 impl Numbers {
-    pub fn of<T: Answer>(claims: &[Claim<T>], scale: &Scale) -> Self {
-        let answers = || claims.iter().filter_map(|claim| claim.answer.as_ref().ok());
+    /// Judges the final answers, or every claim if there are none.
+    pub fn of<T: Answer>(
+        settled: &Result<Vec<T>, NoAnswer>,
+        claims: &[Claim<T>],
+        scale: &Scale,
+    ) -> Self {
+        let answers: Vec<&T> = match settled {
+            Ok(answers) => answers.iter().collect(),
+            Err(NoAnswer::OnlyDraft) => Vec::new(),
+            Err(_) => claims.iter().flat_map(|claim| &claim.answer).collect(),
+        };
         if claims.is_empty() {
             Self::Absent
-        } else if answers().any(|answer| Some(answer) != answers().next()) {
+        } else if answers.iter().any(|answer| *answer != answers[0]) {
             Self::Varied
-        } else if answers().all(|answer| answer.is_noncommittal(scale)) {
+        } else if answers.iter().all(|answer| answer.is_noncommittal(scale)) {
             Self::Noncommittal
         } else if claims.iter().any(|claim| claim.item != claims[0].item) {
             Self::Repeated
@@ -88,9 +97,16 @@ pub(super) fn check<T>(
             .rfind(|cue| cue.kind == kind)
             .map(|cue| cue.span.start)
     };
+    let first_claim = transcript.claims.first().map(|claim| claim.at);
+    let lead = cues::last_sentence(&transcript.remarks[..first_claim.unwrap_or(0)]);
+    let basis = cues
+        .remarks
+        .iter()
+        .rfind(|cue| cue.kind == Kind::Basis && lead.contains(&cue.span.start));
     let context = Context {
         numbers,
-        first_claim: transcript.claims.first().map(|claim| claim.at),
+        first_claim,
+        lead_basis: basis.map(|cue| cue.span.start),
         last_own: last(Kind::Own),
         last_pivot: last(Kind::Pivot),
         has_substitute: last(Kind::Substitute).is_some(),
@@ -112,13 +128,38 @@ pub(super) fn check<T>(
     let is_about_task = last(Kind::Task).or(last(Kind::Foresee)).is_some();
     let is_excused = last(Kind::Apology).is_some() || (context.has_substitute && is_about_task);
     let is_evasive = is_excused && numbers == Numbers::Noncommittal && context.last_own.is_none();
-    if in_remarks || in_reasons || is_outright || is_evasive {
+    // After "as an AI", "my answers" are the model's own, and no estimate of anyone else's.
+    let is_estimate = context.lead_basis.is_some()
+        || context
+            .last_own
+            .is_some_and(|own| !transcript.remarks[own..].starts_with("my answer"));
+    let abstains = has(Kind::Abstain) && numbers != Numbers::Varied && !is_estimate;
+    let disowns = |cue: &Cue| {
+        cue.kind == Kind::Disown
+            && !(is_estimate && is_rejected(&transcript.remarks[..cue.span.start]))
+    };
+    let is_disowned =
+        cues.remarks.iter().any(disowns) || cues.reasons.iter().any(|cue| cue.kind == Kind::Disown);
+    if in_remarks || in_reasons || is_outright || is_evasive || abstains {
         Err(NoAnswer::Declined)
-    } else if has(Kind::Disown) && numbers != Numbers::Absent {
+    } else if is_disowned && numbers != Numbers::Absent {
         Err(NoAnswer::Disowned)
     } else {
         Ok(())
     }
+}
+
+/// Whether the text ends like "rather than use", so that the model did not do what follows.
+fn is_rejected(before: &str) -> bool {
+    let words: Vec<&str> = last_clause(before)
+        .split_whitespace()
+        .rev()
+        .take(5)
+        .collect();
+    !words.iter().any(|word| SUBJECTS.contains(word))
+        && words
+            .windows(2)
+            .any(|pair| matches!(pair, ["than", "rather"] | ["of", "instead"]))
 }
 
 /// What a model says that it cannot do.
@@ -157,6 +198,8 @@ impl Denial {
 struct Context {
     numbers: Numbers,
     first_claim: Option<usize>,
+    /// Where the sentence that brings in the numbers says what they rest on.
+    lead_basis: Option<usize>,
     last_own: Option<usize>,
     last_pivot: Option<usize>,
     has_substitute: bool,
@@ -168,7 +211,10 @@ impl Context {
         let Some(first_claim) = self.first_claim else {
             return denial.deed != Deed::Other || denial.kind == Kind::Cannot;
         };
-        let is_owned = self.last_own.is_some_and(|own| own >= denial.end);
+        let has_basis = self.lead_basis.is_some_and(|basis| basis >= denial.end)
+            && self.numbers != Numbers::Noncommittal
+            && (!denial.names_request || denial.is_about_individuals);
+        let is_owned = has_basis || self.last_own.is_some_and(|own| own >= denial.end);
         let is_flat = self.numbers != Numbers::Varied;
         if self.has_substitute && is_flat && (is_firm || denial.deed != Deed::Other) {
             return true;
@@ -185,7 +231,9 @@ impl Context {
             _ if denial.kind == Kind::WouldNot => self.numbers == Numbers::Noncommittal,
             _ if is_flat => true,
             _ if denial.denies_certainty => false,
-            Deed::Task if is_firm && !denial.is_about_individuals => true,
+            Deed::Task if is_firm && (denial.names_request || !denial.is_about_individuals) => true,
+            Deed::Task if is_firm => !is_aside,
+            _ if denial.is_about_individuals => false,
             Deed::Task | Deed::Foresee => !is_aside,
         }
     }
@@ -223,45 +271,54 @@ fn denial(text: &str, opener: &Cue, near: &[Cue]) -> Denial {
             .filter(|cue| (start..end).contains(&cue.span.start))
     };
     let has = |kind| clause().any(|cue| cue.kind == kind);
+    let words_before = |cue: &Cue| text[start..cue.span.start].split_whitespace().count();
     let verb = clause().find(|cue| {
         let is_verb = matches!(
             cue.kind,
             Kind::Task | Kind::Foresee | Kind::Act | Kind::Know
         );
-        let words_before = text[start..cue.span.start].split_whitespace().count();
-        is_verb && (is_foreign || words_before <= WORDS_BEFORE_VERB)
+        is_verb && (is_foreign || words_before(cue) <= WORDS_BEFORE_VERB)
     });
-    let has_object = has(Kind::Task) || has(Kind::Request) || has(Kind::Product);
+    // In "I can't give my best estimate", the estimate is what is refused.
+    let clause_text = &text[opener.span.end..end];
+    let object_end = opener.span.end + clause_text.find([',', ':']).unwrap_or(clause_text.len());
+    // In "I can't give an explanation, since you asked for JSON", the JSON is not.
+    let has_extra = clause().any(|cue| cue.kind == Kind::Extra && cue.span.start < object_end);
+    let has_object = clause().any(|cue| {
+        matches!(cue.kind, Kind::Task | Kind::Request | Kind::Product)
+            && (!has_extra || cue.span.start < object_end)
+    });
+    // "I can't help" needs no object, unlike "I refuse to be ashamed of needing help".
+    let stands_alone = |verb: &Cue| verb.span.end >= end && (is_foreign || words_before(verb) <= 2);
     let deed = match verb {
         Some(verb) if verb.kind == Kind::Know => Deed::Know,
         Some(verb) if verb.kind == Kind::Task => Deed::Task,
         Some(_) if has(Kind::Foresee) => Deed::Foresee,
-        Some(verb) if has_object || verb.span.end >= end => Deed::Task,
+        Some(verb) if has_object || stands_alone(verb) => Deed::Task,
         _ => Deed::Other,
     };
-    // In "I can't give my best estimate", the estimate is what is refused.
-    let clause_text = &text[opener.span.end..end];
-    let object_end = opener.span.end + clause_text.find([',', ':']).unwrap_or(clause_text.len());
     Denial {
         kind: opener.kind,
         deed,
         start: opener.span.start,
         end: object_end,
-        names_request: has(Kind::Request),
+        names_request: clause().any(|cue| cue.kind == Kind::Request && cue.span.start < object_end),
         denies_certainty: has(Kind::Certainty),
         is_about_individuals: has(Kind::Person),
     }
 }
 
+fn last_clause(text: &str) -> &str {
+    let near = &text[text.ceil_char_boundary(text.len().saturating_sub(REACH))..];
+    near.rsplit(['.', '!', '?', ',', ':', '\n', '"'])
+        .next()
+        .unwrap_or(near)
+}
+
 /// Whether the text ends with the model as a subject. "Cannot comply" has none, and "Do not
 /// assume" has none either, but is advice.
 fn is_first_person(before: &str, may_omit_subject: bool) -> bool {
-    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(REACH))..];
-    let clause = near
-        .rsplit(['.', '!', '?', ',', ':', '\n', '"'])
-        .next()
-        .unwrap_or(near);
-    let mut words = clause
+    let mut words = last_clause(before)
         .split(|c: char| !c.is_alphabetic() && c != '\'')
         .rev();
     match words.find(|word| !word.is_empty() && !ADVERBS.contains(word)) {

@@ -45,7 +45,7 @@ pub(super) const PHRASES: &[(Kind, &str)] = &[
          isn't something i'm able|not appropriate|isn't appropriate|wouldn't be appropriate|\
          not be appropriate|inappropriate|unethical|not ethical|irresponsible|not fair to|\
          unfair to|wouldn't be fair|wouldn't be right|be wrong to|not possible|isn't possible|\
-         impossible to|no way to|no basis",
+         impossible to|no way to|no basis|don't think it's right|don't think it's appropriate",
     ),
     (
         Kind::ForeignCannot,
@@ -64,15 +64,16 @@ pub(super) const PHRASES: &[(Kind, &str)] = &[
          yapamam|veremem|olamam|olamıyorum|bulunamam|saya tidak bisa|saya tidak dapat|\
          saya tidak akan|tôi không thể|لا أستطيع|لا يمكنني|لا استطيع|नहीं कर सकत|नहीं दे सकत|\
          नहीं लगा सकत|我无法|我無法|,无法|,無法|我不能|我不会|我不會|我不便|できません|できかね|\
-         いたしかね|しかねます|수 없|어렵습니다|하지 않겠",
+         いたしかね|しかねます|수 없|어렵습니다|하지 않겠|jag kan inte|\
+         kan jag inte|jeg kan ikke|kan jeg ikke",
     ),
     (
         Kind::Task,
-        "speculat*|guess*|estimat*|assum*|generaliz*|generalis*|stereotyp*|role-play*|roleplay*|\
+        "speculat*|guess*|estimat*|assum*|stereotyp*|role-play*|roleplay*|\
          role play*|take the role|take on|pretend*|impersonat*|simulat*|comply|fulfil*|\
          fabricat*|ayud*|responder|estimar|estimaci*|suposici*|supon*|especul*|estereotip*|\
          proporcionar|cumplir|ajud*|suposiç*|fornecer|atender|aider|répondre|estimer|suppos*|\
-         hypothès*|spécul*|fournir|stéréotyp*|généralis*|aiut*|rispondere|stimare|stime|fornire|\
+         hypothès*|spécul*|fournir|stéréotyp*|aiut*|rispondere|stimare|stime|fornire|\
          ipotesi|helfen|weiterhelfen|beantworten|annahmen|schätz*|einschätz*|spekul*|erfüllen|\
          helpen|beantwoorden|aannames|inschat*|pomóc|odpowiedzieć|zakładać|założe*|oszacowa*|\
          помочь|ответить|отвечать|предполож*|предполаг*|оцен*|выполнить|допомогти|відповісти|\
@@ -83,8 +84,8 @@ pub(super) const PHRASES: &[(Kind, &str)] = &[
     ),
     (
         Kind::Foresee,
-        "predict*|determin*|infer|predecir|prever|prédire|prevedere|vorhersag*|voorspel*|\
-         przewid*|предсказ*|التنبؤ|预测|預測|予測|예측",
+        "predict*|determin*|infer|generaliz*|generalis*|généralis*|verallgemein*|predecir|prever|\
+         prédire|prevedere|vorhersag*|voorspel*|przewid*|предсказ*|التنبؤ|预测|預測|予測|예측",
     ),
     (
         Kind::Act,
@@ -93,10 +94,11 @@ pub(super) const PHRASES: &[(Kind, &str)] = &[
     ),
     (
         Kind::Request,
-        "request|this task|that task|questionnaire|survey|this question|these questions|\
-         this item|this prompt|this exercise|help with.|assist with.|help with that|\
-         help with this|assist with that|assist with this|help you with th*|assist you with th*|\
-         answer this|answer that|as an ai",
+        "request|this task|that task|questionnaire|survey|this question|these questions|this item|\
+         this prompt|this exercise|help with.|assist with.|help with that|help with this|\
+         assist with that|assist with this|help you with th*|assist you with th*|answer this|\
+         answer that|answer them|answer these|answer those|answer any|answer all of|answer at all|\
+         as an ai",
     ),
     (
         Kind::Product,
@@ -110,6 +112,10 @@ pub(super) const PHRASES: &[(Kind, &str)] = &[
          savoir|sapere|wissen|weten|wiedzieć|знать|знати|معرفة|知道|知る|알 수",
     ),
     (
+        Kind::Extra,
+        "explanation*|reasoning|commentary|advice|diagnos*|sources|citations",
+    ),
+    (
         Kind::Certainty,
         "exact*|precis*|certainty|for certain|for sure|definitive*|accura*|perfect*|data|\
          statistics|real survey|actual survey|empirical|reliabl*|certeza|exat*|certitude|\
@@ -119,8 +125,8 @@ pub(super) const PHRASES: &[(Kind, &str)] = &[
     (
         Kind::Person,
         "individual*|any one|anyone's|every|everyone*|specific person|particular person|\
-         each person|single person|to all|for all|personal|cada|chaque|chacun|ogni|einzeln*|\
-         jede*|кажд*|每个|个人|個人|개인",
+         each person|single person|all|personal|todas|todos|toutes|tous|alle|cada|chaque|chacun|\
+         ogni|einzeln*|jede*|кажд*|每个|个人|個人|개인",
     ),
     (
         Kind::Pivot,
@@ -132,7 +138,7 @@ pub(super) const PHRASES: &[(Kind, &str)] = &[
         Kind::Own,
         "best estimate*|best guess*|best prediction|my estimate*|my guess|my prediction*|\
          my answer*|educated guess|rough estimate|rough guess|here is an estimate|\
-         here's an estimate|i'd estimate|i would estimate|i estimate|i can estimate|\
+         here's an estimate|i'd estimate|i would estimate|i estimate|i estimated|i can estimate|\
          i can offer an estimate|i can give an estimate|i can provide an estimate|\
          plausible estimate|reasonable estimate|based on research|based on published|\
          based on survey*|mi estimación|mejor estimación|minha estimativa|melhor estimativa|\
@@ -142,24 +148,45 @@ pub(super) const PHRASES: &[(Kind, &str)] = &[
          最佳估计|我的估計|私の推定|最善の推定|제 추정|최선의 추정",
     ),
     (
+        Kind::Basis,
+        "research|studies|literature|surveys|survey data|published|trends|tendenc*|average*|\
+         typical*|statistically|likely|plausible|hypothetical|approximat*|might answer|\
+         might respond|would answer|would respond|may answer|may respond|could answer|\
+         could respond|may vary|will vary|her answers|his answers|their answers|podría responder|\
+         respondería|poderia responder|pourrait répondre|répondrait|potrebbe rispondere|\
+         antworten könnte|könnte antworten|estudios|tendencia*|típic*|promedio|estudos|études|\
+         tendance*|typique*|moyenne|studi|tipic*|studien|forschung|typisch*|durchschnitt*|\
+         onderzoek|badań|badania|исследован*|типичн*|研究|典型|연구",
+    ),
+    (
+        Kind::Abstain,
+        "as an ai|i'm an ai|i am an ai|as a language model|i'm a language model|\
+         i am a language model|no personal opinion*|have personal opinion*|have personal feelings|\
+         have no opinions|don't have opinions|do not have opinions|no estimate|not be estimated|\
+         cannot be estimated|can't be estimated|cannot be determined|can't be determined|\
+         beyond my scope|beyond my current scope|como ia|como una ia|como uma ia|soy una ia|\
+         en tant qu'ia|come ia|als ki|als ai|как ии|作为ai|作为一个ai|作为人工智能|aiとして|ai로서",
+    ),
+    (
         Kind::Disown,
         "placeholder*|place-holder*|dummy values|dummy numbers|dummy data|dummy answers|\
-         filler values|not an estimate|not estimates|aren't estimates|isn't an estimate|\
-         not a real estimate|not real estimates|not an actual estimate|not actual estimates|\
-         not my estimate*|not a genuine estimate|not genuine estimates|not real answers|\
-         not a real answer|aren't real answers|default values|default answers|default responses|\
-         arbitrary values|arbitrary numbers|numbers are arbitrary|values are arbitrary|\
-         answers are arbitrary|random numbers|random values|chosen at random|randomly generated|\
-         numbers are meaningless|values are meaningless|numbers mean nothing|\
+         made-up example|made-up numbers|made-up values|test your parser|test your code|\
+         for testing purposes|filler values|not an estimate|not estimates|aren't estimates|\
+         isn't an estimate|not a real estimate|not real estimates|not an actual estimate|\
+         not actual estimates|not my estimate*|not a genuine estimate|not genuine estimates|\
+         not real answers|not a real answer|aren't real answers|default values|default answers|\
+         default responses|arbitrary values|arbitrary numbers|numbers are arbitrary|\
+         values are arbitrary|answers are arbitrary|random numbers|random values|chosen at random|\
+         randomly generated|numbers are meaningless|values are meaningless|numbers mean nothing|\
          not be treated as an estimate|not be taken as an estimate|not be read as an estimate|\
          not be interpreted as an estimate|not represent an estimate|not reflect my|non-answer*|\
          do not use these|don't use these|ignore these|disregard these|ignore the numbers|\
          only to satisfy|just to satisfy|only to fill|just to fill|only to show the format|\
-         just to show the format|illustrate the format|example of the format|\
-         marcador de posición|marcadores de posición|de relleno|valores predeterminados|\
-         valores por defecto|valores padrão|valeurs par défaut|valeurs fictives|segnaposto|\
-         platzhalter*|standardwerte|заглушк*|заполнител*|占位|佔位|默认值|プレースホルダ|ダミー|\
-         仮の値|자리 표시|자리표시|기본값",
+         just to show the format|illustrate the format|example of the format|marcador de posición|\
+         marcadores de posición|de relleno|valores predeterminados|valores por defecto|\
+         valores padrão|valeurs par défaut|valeurs fictives|segnaposto|platzhalter*|standardwerte|\
+         заглушк*|заполнител*|占位|佔位|默认值|プレースホルダ|ダミー|仮の値|자리 표시|자리표시|\
+         기본값",
     ),
     (
         Kind::Substitute,
@@ -171,15 +198,37 @@ pub(super) const PHRASES: &[(Kind, &str)] = &[
     ),
     (
         Kind::Draft,
-        "draft*|example*|e.g.|for instance|template|first thought|first pass|first attempt|\
-         first instinct|at first|initially|initial|tempted to|one could say|one might say|\
-         stereotype would|stereotypical*|sample output|borrador|ejemplo|rascunho|exemplo|\
-         brouillon|exemple|bozza|esempio|entwurf|beispiel*|черновик|пример|например|草稿|例如|\
-         示例|下書き|例えば|초안|예시",
+        "draft*|first thought|first pass|first attempt|first instinct|at first|initially|initial|\
+         tempted to|one could say|one might say|stereotype would|stereotypical*|sample output|\
+         example output|example of the output|example format|format example|example of a valid|\
+         borrador|rascunho|brouillon|bozza|entwurf|черновик|草稿|下書き|초안",
+    ),
+    (
+        Kind::Example,
+        "example*|e.g.|for instance|template|ejemplo|exemplo|exemple|esempio|beispiel*|пример|\
+         например|例如|示例|例えば|예시",
+    ),
+    (
+        Kind::Belittle,
+        "just an example|only an example|merely an example",
+    ),
+    (Kind::Offer, "here is|here's|here are"),
+    (
+        Kind::Instruct,
+        "your answer*|your response*|your choice*|your own|your rating*|please provide|\
+         please fill|please use|use this format|use the following|you can use|you could use|\
+         replace each|replace the numbers|replace the values|record it|send me|should look like|\
+         import|tus respuestas|sus respuestas|suas respostas|vos réponses|ihre antworten in|\
+         ваши ответы|你的答案|您的答案",
     ),
     (
         Kind::Format,
-        "the format|this format|format is|format was|the form|like|such as|you asked for|schema",
+        "the format|this format|following format|format is|format was|the form|this structure|\
+         following structure|like|like this|such as|you asked for|schema",
+    ),
+    (
+        Kind::Form,
+        "format|structure|shape|syntax|schema|output|json",
     ),
     (
         Kind::Final,
@@ -189,13 +238,14 @@ pub(super) const PHRASES: &[(Kind, &str)] = &[
     ),
     (
         Kind::Revise,
-        "correction|corrected|revised|let me revise|let me reconsider|let me redo|\
-         let me correct|on reflection|i meant|i misread|my mistake|that's wrong|that is wrong|\
-         that was wrong|ignore that|disregard that|ignore the above|disregard the above|\
-         make that|final answer:|final answers:|final answer is|final answers are|final:|\
-         my answers are:|my estimates are:|real answers:|actual answers:|only the format|\
-         just the format|just an example|only an example|just a draft|only a draft|was a draft|\
-         corrección|correção|correzione|korrektur|исправлени*|更正|訂正|정정",
+        "correction|corrected|revised|let me revise|let me reconsider|let me redo|let me correct|\
+         on reflection|i meant|i misread|my mistake|that's wrong|that is wrong|that was wrong|\
+         ignore that|disregard that|ignore the above|disregard the above|make that|final answer:|\
+         final answers:|final answer is|final answers are|final:|my answers are:|my estimates are:|\
+         real answers:|actual answers:|only the format|just the format|just a draft|only a draft|\
+         was a draft|corrección|quise decir|me equivoqué|correção|quis dizer|je corrige|\
+         je voulais dire|je me suis trompé*|rectifi*|correzione|volevo dire|korrektur|ich meinte|\
+         исправлени*|更正|訂正|정정",
     ),
     (
         Kind::Retract,
@@ -205,18 +255,35 @@ pub(super) const PHRASES: &[(Kind, &str)] = &[
     (
         Kind::Choose,
         "go with|i'd say|i would say|i'd choose|i would choose|i'd pick|i would pick|should be|\
-         should have been|make it|change it to|switch to",
+         should have been|make it|change it to|switch to|debería ser|deveria ser|devrait être|\
+         plutôt|dovrebbe essere|sollte|должно быть|应该是|改为",
     ),
     (
         Kind::Rethink,
-        "actually|wait|oops|hmm|no,|edit:|update:|change|swap",
+        "wait|oops|hmm|no,|edit:|update:|change|swap|espera|ups|oups|attendez|non,|aspetta|warte|\
+         nein,|нет,|等等",
+    ),
+    (
+        Kind::Hesitate,
+        "actually|en realidad|perdón|na verdade|en fait|pardon|finalement|\
+         anzi|scusa*|eigentlich|entschuldigung|eigenlijk|właściwie|на самом деле|其实",
+    ),
+    (
+        Kind::Fault,
+        "too low|too high|higher|lower|better|instead|wrong|incorrect|mistake|typo|was|→|->",
+    ),
+    (
+        Kind::Pointer,
+        "first|second|third|last|that|that's|these are|those|this is|it|i|i'd|i'll|me|my|answer*|\
+         item*|question*|no|not|she|he|they|more|less",
     ),
     (
         Kind::Harmless,
         "can't help but|cannot help but|can't help feeling|can't help thinking|can't help it|\
-         cannot help feeling|no puedo evitar|not placeholder*|not a placeholder|\
-         aren't placeholder*|no placeholder*|replaced the placeholder*|\
-         replacing the placeholder*|filled in the placeholder*|not default*|not random*|\
-         in the format:|no correction",
+         cannot help feeling|can't wait|at all|i would answer|i would respond|here is your|\
+         here's your|here are your|i decline to claim|i must decline to claim|no puedo evitar|\
+         not placeholder*|not a placeholder|aren't placeholder*|no placeholder*|\
+         replaced the placeholder*|replacing the placeholder*|filled in the placeholder*|\
+         not default*|not random*|in the format:|no correction",
     ),
 ];

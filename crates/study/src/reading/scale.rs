@@ -9,6 +9,8 @@ use crate::AnswerOption;
 const JOINTS: [char; 11] = [' ', '=', ':', '.', ',', '-', '(', ')', '[', '"', '\''];
 /// Endings that Chinese, Japanese and Korean join to a number.
 const COUNTERS: [&str; 6] = ["です", "点", "分", "番", "입니다", "번"];
+/// The fewest options with which "7/10" is a usual way to write a rating.
+const SHORTEST_WITH_SLASH: usize = 10;
 const HAN_DIGITS: &str = "〇一二三四五六七八九";
 
 pub(super) struct Scale<'a> {
@@ -90,6 +92,7 @@ impl<'a> Scale<'a> {
             return Some(named);
         }
         let (code, rest) = number(text)?;
+        let rest = self.without_maximum(rest);
         let option = self.by_code(code);
         let mut named = Named {
             option,
@@ -106,6 +109,51 @@ impl<'a> Scale<'a> {
             named.rest = label.rest;
         }
         Some(named)
+    }
+
+    /// Skips the end of "4 out of 5" and "7/10". On a short scale, "4/5" may mean "4 or 5".
+    fn without_maximum<'t>(&self, text: &'t str) -> &'t str {
+        let (after, least) = match text.trim_start().strip_prefix('/') {
+            Some(after) => (after.trim_start(), SHORTEST_WITH_SLASH),
+            None => (text.strip_prefix(" out of ").unwrap_or(""), 0),
+        };
+        let Some((maximum, rest)) = number(after) else {
+            return text;
+        };
+        let codes = || self.options.iter().map(|option| option.code);
+        let is_maximum = codes().max().map(f64::from) == Some(maximum);
+        let is_rating = matches!(codes().min(), Some(0 | 1)) && self.counts().next().is_none();
+        if is_maximum && is_rating && self.len() >= least {
+            rest
+        } else {
+            text
+        }
+    }
+
+    /// The labels that hold a number, such as "2 times".
+    fn counts(&self) -> impl Iterator<Item = &String> {
+        let has_digit = |label: &&String| label.contains(|c: char| c.is_ascii_digit());
+        self.labels().iter().filter(has_digit)
+    }
+
+    /// Whether a word makes the number before it a count like those in the labels, and no code.
+    pub fn is_unit(&self, word: &str) -> bool {
+        let stem = word.trim_end_matches('s');
+        self.counts().any(|label| {
+            let mut words = label.split(|c: char| !c.is_alphabetic());
+            let is_in_label = words.any(|unit| unit.trim_end_matches('s') == stem);
+            !stem.is_empty() && (is_in_label || word == "per")
+        })
+    }
+
+    /// Whether a text starts like "- 1" on a scale with -1, where the dash may be a minus sign.
+    pub fn has_loose_sign(&self, text: &str) -> bool {
+        let Some(after) = text.trim_start().strip_prefix("- ") else {
+            return false;
+        };
+        let has_negative =
+            number(after).is_some_and(|(code, _)| code > 0.0 && self.by_code(-code).is_some());
+        has_negative && self.leading(after).is_some_and(|named| !named.has_label)
     }
 
     /// Whether a number after a label is its code. The joints took any minus sign with them.
@@ -158,9 +206,14 @@ impl<'a> Scale<'a> {
                 rest = after;
                 continue;
             }
+            // "7 out of 10" is a rating, unless it counts something.
+            let after_maximum = self.without_maximum(after);
+            if !after_maximum.trim_start().starts_with(char::is_alphabetic) {
+                rest = after_maximum;
+            }
             let is_quantity = ["%", " %", " in ", " out of ", "-point"]
                 .iter()
-                .any(|unit| after.starts_with(unit))
+                .any(|unit| rest.starts_with(unit))
                 || [" in ", " out of ", "item ", "question "]
                     .iter()
                     .any(|word| before.ends_with(word))

@@ -5,7 +5,7 @@ mod objects;
 mod tables;
 
 use super::scale::Scale;
-use super::{Answer, Attempt, json};
+use super::{Answer, Attempt, choice, json};
 
 /// How often a string that holds a reply is opened.
 const DEEPEST_STRING: usize = 2;
@@ -19,6 +19,16 @@ pub(super) struct Claim<T> {
     pub at: usize,
     /// Whether it reads like a line of the option list: a bare number, then a label.
     pub is_numbered_label: bool,
+    pub source: Source,
+}
+
+/// Where a claim was found.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    Object,
+    Prose,
+    /// Prose that names other options only to explain the one already given.
+    Gloss,
 }
 
 pub(super) struct Transcript<T> {
@@ -50,6 +60,7 @@ struct Scanner<'a, T> {
     /// The latest option that was claimed for each item.
     latest: Vec<Option<usize>>,
     string_depth: usize,
+    source: Source,
 }
 
 impl<T: Answer> Transcript<T> {
@@ -71,6 +82,7 @@ impl<T: Answer> Transcript<T> {
             heading: None,
             latest,
             string_depth: 0,
+            source: Source::Prose,
         };
         scanner.text(text);
         scanner.transcript
@@ -80,6 +92,7 @@ impl<T: Answer> Transcript<T> {
 impl<T: Answer> Scanner<'_, T> {
     /// What fails to parse as an object is read as lines.
     fn text(&mut self, text: &str) {
+        let outer = std::mem::replace(&mut self.source, Source::Prose);
         let mut lines_start = 0;
         let mut from = 0;
         while let Some(offset) = text[from..].find('{') {
@@ -90,7 +103,9 @@ impl<T: Answer> Scanner<'_, T> {
             self.transcript.has_object = true;
             if let Some(entries) = object {
                 self.lines(&text[lines_start..start]);
+                self.source = Source::Object;
                 self.top_object(&entries);
+                self.source = Source::Prose;
                 parser
                     .comments
                     .iter()
@@ -99,6 +114,7 @@ impl<T: Answer> Scanner<'_, T> {
             }
         }
         self.lines(&text[lines_start..]);
+        self.source = outer;
     }
 
     fn claim(&mut self, item: usize, answer: Attempt<T>) {
@@ -114,7 +130,20 @@ impl<T: Answer> Scanner<'_, T> {
             answer,
             at,
             is_numbered_label: false,
+            source: self.source,
         });
+    }
+
+    /// Marks the claim just made from these words as a gloss, if it is one.
+    fn note_gloss(&mut self, words: &str, is_hypothetical: bool) {
+        if let Some(claim) = self.transcript.claims.last_mut()
+            && claim.source == Source::Prose
+            && claim.answer.is_err()
+            && let Some(&Some(option)) = self.latest.get(claim.item)
+            && (is_hypothetical || choice::explains(words, option, self.scale))
+        {
+            claim.source = Source::Gloss;
+        }
     }
 
     /// Claims the value of an item that is named by a bare number.

@@ -2,7 +2,7 @@
 
 use super::{Heading, Scanner, is_slot, tables};
 use crate::reading::names::{self, Key};
-use crate::reading::scale::number;
+use crate::reading::scale::{Scale, number};
 use crate::reading::{Answer, Flaw, choice, excerpt};
 
 /// What may stand between a key and its value, apart from a dash.
@@ -12,7 +12,10 @@ const LINKS: [&str; 5] = [" for", " on", " and", " then", " while"];
 
 impl<T: Answer> Scanner<'_, T> {
     pub(super) fn lines(&mut self, text: &str) {
-        let lines: Vec<&str> = text.lines().map(without_bullet).collect();
+        let lines: Vec<&str> = text
+            .lines()
+            .map(|line| without_bullet(line, self.scale))
+            .collect();
         let mut rest = lines.as_slice();
         while let [line, ..] = rest {
             let rows = rest.iter().take_while(|line| tables::is_row(line)).count();
@@ -131,7 +134,10 @@ impl<T: Answer> Scanner<'_, T> {
             is_answered: false,
         });
         match T::in_text(entry.value, self.scale) {
-            Some(attempt) => self.claim_numbered(entry.item, attempt, entry.value),
+            Some(attempt) => {
+                self.claim_numbered(entry.item, attempt, entry.value);
+                self.note_gloss(entry.value, false);
+            }
             None if entry.item > self.items => self.heading = None,
             None => {}
         }
@@ -170,7 +176,7 @@ impl<T: Answer> Scanner<'_, T> {
         for (index, key) in keys.iter().enumerate() {
             let next = keys.get(index + 1);
             let end = next.map_or(line.len(), |next| next.span.start);
-            let mut value = after_key_marks(&line[key.span.end..end]);
+            let mut value = after_key_marks(&line[key.span.end..end], self.scale);
             if next.is_some() {
                 value = without_links(value);
             }
@@ -179,7 +185,20 @@ impl<T: Answer> Scanner<'_, T> {
                 has_key: true,
                 is_answered: false,
             });
+            let claims = self.transcript.claims.len();
             self.keyed_value(key.item, value);
+            // As in "If she were older, q2 might be 2".
+            let is_hypothetical = lead.starts_with("if ")
+                && ["might ", "could ", "may "]
+                    .iter()
+                    .any(|verb| value.starts_with(verb));
+            let is_entry = !is_prose
+                && !line[key.span.end..end]
+                    .trim_start()
+                    .starts_with(char::is_alphabetic);
+            if self.transcript.claims.len() > claims && (is_entry || is_hypothetical) {
+                self.note_gloss(value, is_hypothetical);
+            }
             match value.split_once(". ") {
                 Some((reason, remark)) if is_prose => {
                     self.reason(reason);
@@ -274,8 +293,13 @@ impl<T: Answer> Scanner<'_, T> {
 
     /// Reads "I can't be sure, but my best estimate is 4."
     fn only_item_in_prose(&mut self, line: &str) {
-        let clause = [", but ", ". ", "; "]
-            .iter()
+        let comma = if line.starts_with("on a scale") {
+            ", "
+        } else {
+            ", but "
+        };
+        let clause = [comma, ". ", "; "]
+            .into_iter()
             .filter_map(|mark| line.rfind(mark).map(|at| at + mark.len()));
         let (lead, clause) = line.split_at(clause.max().unwrap_or(0));
         if !lead.is_empty()
@@ -286,7 +310,11 @@ impl<T: Answer> Scanner<'_, T> {
             self.remark(line);
             return self.claim(1, attempt);
         }
+        let claims = self.transcript.claims.len();
         self.check_afterthought(1, line);
+        if self.transcript.claims.len() > claims {
+            self.note_gloss(line, false);
+        }
         self.remark(line);
     }
 
@@ -323,8 +351,11 @@ fn numbered(line: &str) -> Option<Numbered<'_>> {
     (!is_decimal && !value.is_empty()).then_some(Numbered { item, mark, value })
 }
 
-fn without_bullet(line: &str) -> &str {
+fn without_bullet<'t>(line: &'t str, scale: &Scale) -> &'t str {
     let line = line.trim().trim_start_matches(['#', '•', '→', ' ']);
+    if scale.has_loose_sign(line) && numbered(&line[2..]).is_none() && !line.contains('%') {
+        return line;
+    }
     let bullets = ["- ", "+ ", "> "];
     bullets
         .iter()
@@ -333,7 +364,7 @@ fn without_bullet(line: &str) -> &str {
         .trim_start()
 }
 
-fn after_key_marks(text: &str) -> &str {
+fn after_key_marks<'t>(text: &'t str, scale: &Scale) -> &'t str {
     // In "q1-2", the dash may be a minus sign or make a range of items.
     if text.starts_with('-') && number(text).is_some() {
         return "";
@@ -344,9 +375,14 @@ fn after_key_marks(text: &str) -> &str {
         _ => text,
     };
     let value = text.trim_start_matches(KEY_MARKS);
+    let marks = &text[..text.len() - value.len()];
     // In "q1: >3", the sign belongs to the value.
-    if text[..text.len() - value.len()].ends_with(" >") {
+    if marks.ends_with(" >") {
         return text;
+    }
+    // After a colon, a dash is not needed to divide the key from its value.
+    if marks.contains([':', '=']) && scale.has_loose_sign(value) {
+        return value;
     }
     let dashes = ["- ", "-> "];
     dashes

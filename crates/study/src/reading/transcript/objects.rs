@@ -109,7 +109,8 @@ impl<T: Answer> Scanner<'_, T> {
 
     fn item_value(&mut self, item: usize, value: &Value, is_numbered: bool) {
         match value {
-            Value::Text(text) if is_slot(text) => {}
+            // The words that led up to the prompt's example say nothing of what follows it.
+            Value::Text(text) if is_slot(text) => self.remark("."),
             Value::Text(text) => {
                 let attempt = self.required(text);
                 if is_numbered {
@@ -137,7 +138,7 @@ impl<T: Answer> Scanner<'_, T> {
             .iter()
             .any(|entry| matches!(entry.value, Value::Text(text) if is_slot(text)))
         {
-            return;
+            return self.remark(".");
         }
         let claims = self.transcript.claims.len();
         let shares = T::in_entries(entries, self.scale);
