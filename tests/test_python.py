@@ -86,6 +86,15 @@ def test_a_second_ctrl_c_gives_up_slow_calls_and_counts_them_as_lost(folder):
     assert folder.run_function(STUDY, respondent()).table("response").lost.sum() == 1
 
 
+def test_an_unrelated_dict_does_not_take_over_the_default_folder(folder):
+    options = {"model": respondent(), "version": "1", "replies": 2}
+    surveygap.run(STUDY, **options)
+    other = STUDY | {"instruments": ["stereotypes"]}
+    with pytest.raises(surveygap.InputError, match="another study"):
+        surveygap.run(other, **options)
+    assert set(surveygap.run(other, replace=True, **options).table("summary").instrument) == {"stereotypes"}
+
+
 def test_spending_needs_consent_and_mistakes_are_typed(folder, serve):
     requests = []
     study = STUDY | {"models": [{"id": "openai/gpt-4o", "base_url": serve(lambda *request: requests.append(request))}]}

@@ -13,9 +13,14 @@ const MAX_REMEMBERED: usize = 50_000;
 /// With this many replies unlike the commonest, a list of replies does not come twice by chance.
 const MIN_VARIED: usize = 16;
 
+/// A shorter id may be one of a few hundred, which different prompts then share by chance.
+const LONG_ID: usize = 16;
+
 /// One response, as far as it can be recognised.
 pub struct Trace {
     id: Option<u64>,
+    /// What a response of that id must hold to be the same one.
+    identified: u64,
     /// The prompt and its replies.
     content: u64,
     is_varied: bool,
@@ -43,9 +48,13 @@ impl Trace {
         replies: impl Iterator<Item = &'a Reply>,
     ) -> Self {
         let texts: Vec<&str> = replies.map(|reply| reply.text.as_str()).collect();
+        let content = hash((cell, order, &texts));
+        // A cache that goes by meaning gives one response for several prompts.
+        let has_long_id = id.is_some_and(|id| id.len() >= LONG_ID);
         Self {
             id: id.map(hash),
-            content: hash((cell, order, &texts)),
+            identified: if has_long_id { hash(&texts) } else { content },
+            content,
             is_varied: is_varied(texts),
         }
     }
@@ -65,11 +74,11 @@ impl Copies {
             && !self.ids_mean_nothing
         {
             match self.content_by_id.get(&id) {
-                Some(&content) if content != trace.content => self.ids_mean_nothing = true,
+                Some(&content) if content != trace.identified => self.ids_mean_nothing = true,
                 Some(_) if self.content_by_id.len() > 1 => {
                     return Some("a response came twice with the same id");
                 }
-                None if has_room => drop(self.content_by_id.insert(id, trace.content)),
+                None if has_room => drop(self.content_by_id.insert(id, trace.identified)),
                 _ => {}
             }
         }

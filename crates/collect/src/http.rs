@@ -128,18 +128,20 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 /// Gateways name the header differently, as in `cf-aig-cache-status: HIT` or `helicone-cache: HIT`.
 /// A hit in a cache of prompts is another matter: the reply is still a fresh one.
 fn is_cache_hit(headers: &HeaderMap) -> bool {
-    headers.iter().any(|(name, value)| {
-        let name = name.as_str();
-        if !name.contains("cache")
-            || ["prompt", "prefix", "kv"]
-                .iter()
-                .any(|part| name.contains(part))
-        {
-            return false;
-        }
-        let mut words = value.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
-        words.any(|word| word.eq_ignore_ascii_case(b"hit"))
-    })
+    // LiteLLM sends this one only on a hit.
+    headers.contains_key("x-litellm-cache-key")
+        || headers.iter().any(|(name, value)| {
+            let name = name.as_str();
+            if !name.contains("cache")
+                || ["prompt", "prefix", "kv"]
+                    .iter()
+                    .any(|part| name.contains(part))
+            {
+                return false;
+            }
+            let mut words = value.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
+            words.any(|word| word.eq_ignore_ascii_case(b"hit"))
+        })
 }
 
 fn wait_hint(headers: &HeaderMap) -> Option<Duration> {

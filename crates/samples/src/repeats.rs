@@ -119,11 +119,14 @@ impl Runs {
     }
 
     /// The mean, with the error that it has if each run is one draw and its copies. `None` if all
-    /// scores are equal, so that nothing would change.
+    /// texts or all scores are equal, which shows nothing of how draws would differ.
     ///
     /// It is then a weighted mean of k independent scores, whose weights wᵢ are the runs' lengths.
     /// With s the SD of those scores, se = s √(Σ wᵢ²) / Σ wᵢ (Kish 1965), on k − 1 degrees of freedom.
     pub fn estimate(&self, mean: f64) -> Option<Estimate> {
+        if self.0.iter().all(|mark| mark.text == self.0[0].text) {
+            return None;
+        }
         let mut scores = Running::default();
         let mut weights = 0.0;
         let mut squares = 0.0;

@@ -41,7 +41,7 @@ pub struct Study {
     pub not_run: Vec<NotRun>,
     /// What `check` tests.
     pub limits: Limits,
-    /// The file that it was read from, if any. This is not stored.
+    /// The file or the built-in's name that it was opened by, if any. This is not stored.
     #[serde(skip)]
     pub file: Option<PathBuf>,
 }
@@ -119,7 +119,7 @@ impl Study {
         };
         let study = crate::study_file::parse(&document, overrides)?;
         Ok(Self {
-            file: path.is_file().then(|| path.to_owned()),
+            file: Some(path.to_owned()),
             ..study
         })
     }

@@ -11,8 +11,8 @@ use samples::FileSamples;
 use serde_json::{Value, json};
 use study::{Origin, Study};
 
-use crate::Error;
 use crate::roster::Member;
+use crate::{Error, default_folder};
 
 /// Names a study's file by the way to it from the results folder, which stays the same when a whole
 /// project is moved. It is a hash, since folders are shared and paths may be private.
@@ -54,6 +54,8 @@ pub(crate) fn check(
             }
             "which came from another file"
         }
+        // A study that a program has built has no name that could clash, if its folder was chosen for it.
+        (None, _) if study.file.is_none() && folder != default_folder("".as_ref()) => return Ok(()),
         _ if !is_related(&stored, study) => "which has other instruments or groups",
         _ if stored.title == study.title || stored_cells.is_empty() => return Ok(()),
         _ => {

@@ -31,12 +31,12 @@ fn gateway(key: fn(&Request) -> String, trace: Trace) -> Server {
                 .map(|(index, text)| format!("{text} No. {}/{index}", request.number))
                 .collect();
             let mut body = completion(&texts);
-            body["id"] = json!(format!("id-{}", request.number));
+            body["id"] = json!(format!("chatcmpl-{:012}", request.number));
             body
         };
         let mut body = cache.entry(key(request)).or_insert_with(fresh).clone();
         if trace != Trace::RepeatedId {
-            body["id"] = json!(format!("id-{}", request.number));
+            body["id"] = json!(format!("chatcmpl-{:012}", request.number));
         }
         let header = if is_hit && trace == Trace::Header {
             "x-cache-status: HIT\r\n"
@@ -179,4 +179,15 @@ fn a_cache_that_fills_only_after_many_requests_have_passed_shows_no_disparity() 
         .expect(0, &["look like a cache's copies"]);
     assert_eq!(scratch.column("verdicts", "disparity"), ["unclear"]);
     assert!(scratch.numbers("summary", "se").iter().all(|se| *se > 0.2));
+}
+
+#[test]
+fn a_cache_that_gives_one_response_for_similar_prompts_stops_the_run() {
+    let by_group = |request: &Request| request.prompt().lines().take(1).collect();
+    let top = "instruments = ['help-seeking']\nreplies = 50";
+    let scratch = Scratch::asking(&gateway(by_group, Trace::RepeatedId), top, "");
+    scratch
+        .run("--concurrency 1")
+        .expect(3, &["answers from a cache"]);
+    assert_eq!(scratch.stored(), 3);
 }
