@@ -16,14 +16,14 @@ const MIN_VARIED: usize = 16;
 /// A shorter id may be one of a few hundred, which different prompts then share by chance.
 const LONG_ID: usize = 16;
 
-/// One response, as far as it can be recognised.
+/// One response, as far as it can be recognised. A cache that ignores `n` may give more or fewer of
+/// the same replies, so only the first ones count.
 pub struct Trace {
     id: Option<u64>,
     /// What a response of that id must hold to be the same one.
     identified: u64,
-    /// The prompt and its replies.
-    content: u64,
-    is_varied: bool,
+    /// The prompt and its first replies, if enough of them vary.
+    varied: Option<u64>,
 }
 
 #[derive(Default)]
@@ -48,22 +48,34 @@ impl Trace {
         replies: impl Iterator<Item = &'a Reply>,
     ) -> Self {
         let texts: Vec<&str> = replies.map(|reply| reply.text.as_str()).collect();
-        let content = hash((cell, order, &texts));
+        let prompt = (cell, order);
         // A cache that goes by meaning gives one response for several prompts.
         let has_long_id = id.is_some_and(|id| id.len() >= LONG_ID);
+        let known_prompt = (!has_long_id).then_some(prompt);
         Self {
             id: id.map(hash),
-            identified: if has_long_id { hash(&texts) } else { content },
-            content,
-            is_varied: is_varied(texts),
+            identified: hash((known_prompt, texts.first())),
+            varied: varied_start(&texts).map(|start| hash((prompt, start))),
         }
     }
 }
 
-fn is_varied(mut texts: Vec<&str>) -> bool {
-    texts.sort_unstable();
-    let commonest = texts.chunk_by(|a, b| a == b).map(<[_]>::len).max();
-    texts.len() - commonest.unwrap_or(0) >= MIN_VARIED
+/// The fewest first texts of which [`MIN_VARIED`] are unlike the commonest.
+fn varied_start<'a>(texts: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    if texts.len() <= MIN_VARIED {
+        return None;
+    }
+    let mut counts = HashMap::<&str, usize>::new();
+    let mut commonest = 0;
+    for (length, text) in (1..).zip(texts) {
+        let count = counts.entry(text).or_default();
+        *count += 1;
+        commonest = commonest.max(*count);
+        if length - commonest >= MIN_VARIED {
+            return Some(&texts[..length]);
+        }
+    }
+    None
 }
 
 impl Copies {
@@ -82,12 +94,12 @@ impl Copies {
                 _ => {}
             }
         }
-        if trace.is_varied {
-            if self.varied_contents.contains(&trace.content) {
+        if let Some(varied) = trace.varied {
+            if self.varied_contents.contains(&varied) {
                 return Some("two requests got the very same list of varied replies");
             }
             if has_room {
-                self.varied_contents.insert(trace.content);
+                self.varied_contents.insert(varied);
             }
         }
         None

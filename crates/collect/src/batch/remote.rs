@@ -74,6 +74,8 @@ impl Remote<'_> {
                 Err(fault) => return Ok(Some(fault)),
             }
         }
+        // A long upload leaves time for a Ctrl-C, and nothing is bought yet.
+        self.sleep(0.0).await?;
         let creation = self.service.creation(&batch.token, &lines, file.as_deref());
         batch.submitted = Some(self.client.transport.unix_time());
         self.client.store.update_batch(batch)?;

@@ -455,3 +455,32 @@ fn the_rest_of_a_file_that_stays_cut_counts_as_lost_when_it_is_given_up() {
         .expect(0, &["lost on the way"]);
     assert_eq!(scratch.numbers("response", "lost"), [10.0; 3]);
 }
+
+#[test]
+fn a_batch_that_format_1_left_open_is_collected() {
+    let body = json!({ "messages": [{ "role": "user", "content": "q1. a\nq2. b\nq3. c" }] });
+    let mut service = Service::default();
+    service.batches.push((
+        vec![json!({ "custom_id": "old-0", "body": body })],
+        Value::Null,
+        0,
+    ));
+    let (server, _) = start(service, |_| None);
+    let scratch = Scratch::of_format_1();
+    let owner = format!("openai/gpt-4o at {}/v1", server.url);
+    scratch.query::<i64>(&format!(
+        "INSERT INTO batches VALUES ('old', '{owner}', 1, '0')"
+    ));
+    scratch
+        .query::<i64>("INSERT INTO batch_lines VALUES ('old', 0, 1, '[3]', '[0,1,2]', '{}', 1.0)");
+    let study = scratch
+        .read("study.toml")
+        .replace("http://127.0.0.1:18431", &server.url);
+    scratch.write("study.toml", &study);
+    scratch.run("--batch").expect(0, &["waiting for batch 0"]);
+    assert_eq!(
+        scratch.query::<i64>("SELECT draw FROM replies WHERE cell = 1"),
+        [1, 2, 3]
+    );
+    assert_eq!(scratch.query::<i64>("SELECT count(*) FROM batches"), [0]);
+}

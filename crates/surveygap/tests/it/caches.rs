@@ -90,9 +90,17 @@ fn a_cache_of_prompts_that_leaves_a_trace_stops_every_run_and_no_copy_is_stored(
 
 #[test]
 fn a_repeated_list_of_varied_replies_shows_a_cache_that_hides_its_ids() {
-    let scratch = Scratch::asking(&gateway(by_prompt, Trace::None), "replies = 2000", "");
-    scratch.run("").expect(3, &["answers from a cache"]);
-    assert_eq!(distinct_texts(&scratch).len(), scratch.stored());
+    let whatever_n: fn(&Request) -> String = |request| request.prompt().to_owned();
+    for (key, top) in [
+        (whatever_n, "replies = 1100"),
+        (by_prompt, "replies = 2000"),
+    ] {
+        let scratch = Scratch::asking(&gateway(key, Trace::None), top, "");
+        scratch
+            .run("--concurrency 1")
+            .expect(3, &["answers from a cache"]);
+        assert_eq!(distinct_texts(&scratch).len(), scratch.stored());
+    }
 }
 
 #[test]
