@@ -75,7 +75,10 @@ pub(crate) fn is_name(name: &str) -> bool {
 }
 
 fn same(a: &str, b: &str) -> bool {
-    a == b || a.to_lowercase() == b.to_lowercase()
+    if a.is_ascii() && b.is_ascii() {
+        return a.eq_ignore_ascii_case(b);
+    }
+    a.to_lowercase() == b.to_lowercase()
 }
 
 /// Checks that the text uses each of `known`, and no other placeholder.

@@ -20,41 +20,38 @@ pub const VITAL_TABLES: [&str; 11] = [
     "batch_lines",
 ];
 
-/// The CRC-32 of a row's values, each with its type. Stores hold it, so it must never change.
-#[derive(Default)]
-struct Checksum(crc32fast::Hasher);
+/// SQLite's complaints about the file, and about the indexes that decide which rows are read.
+/// That of `requests` serves only totals of tokens, and would take the longest.
+const COMPLAINTS: &str = "SELECT quick_check FROM pragma_quick_check WHERE quick_check != 'ok'
+    UNION ALL
+    SELECT integrity_check FROM sqlite_schema, pragma_integrity_check(tbl_name)
+    WHERE type = 'index' AND tbl_name != 'requests' AND integrity_check != 'ok'";
 
-impl Checksum {
-    fn add(&mut self, value: ValueRef) {
-        let (tag, word, bytes): (u8, u64, &[u8]) = match value {
-            ValueRef::Null => (0, 0, &[]),
-            ValueRef::Integer(number) => (1, number as u64, &[]),
-            // SQLite stores -0 as 0.
-            ValueRef::Real(number) => (2, (number + 0.0).to_bits(), &[]),
-            ValueRef::Text(bytes) => (3, bytes.len() as u64, bytes),
-            ValueRef::Blob(bytes) => (4, bytes.len() as u64, bytes),
-        };
-        let mut head = [tag; 9];
-        head[1..].copy_from_slice(&word.to_le_bytes());
-        self.0.update(&head);
-        self.0.update(bytes);
-    }
+/// Gives the connection the SQL function `checksum`: the CRC-32 of its arguments, each with its
+/// type. Stores hold it, so it must never change.
+pub fn prepare(db: &Connection) -> Result<()> {
+    let flags = FunctionFlags::SQLITE_DETERMINISTIC;
+    db.create_scalar_function("checksum", -1, flags, |values| {
+        let mut bytes = Vec::with_capacity(512);
+        for index in 0..values.len() {
+            encode(values.get_raw(index), &mut bytes);
+        }
+        Ok(crc32fast::hash(&bytes))
+    })
 }
 
-/// Gives the connection the SQL function `checksum`.
-pub fn prepare(db: &Connection) -> Result<()> {
-    db.create_scalar_function(
-        "checksum",
-        -1,
-        FunctionFlags::SQLITE_DETERMINISTIC,
-        |values| {
-            let mut checksum = Checksum::default();
-            for index in 0..values.len() {
-                checksum.add(values.get_raw(index));
-            }
-            Ok(checksum.0.finalize())
-        },
-    )
+fn encode(value: ValueRef, bytes: &mut Vec<u8>) {
+    let (tag, word, content): (u8, u64, &[u8]) = match value {
+        ValueRef::Null => (0, 0, &[]),
+        ValueRef::Integer(number) => (1, number as u64, &[]),
+        // SQLite stores -0 as 0.
+        ValueRef::Real(number) => (2, (number + 0.0).to_bits(), &[]),
+        ValueRef::Text(text) => (3, text.len() as u64, text),
+        ValueRef::Blob(blob) => (4, blob.len() as u64, blob),
+    };
+    bytes.push(tag);
+    bytes.extend_from_slice(&word.to_le_bytes());
+    bytes.extend_from_slice(content);
 }
 
 /// Writes these values and their checksum as a row. `insert` is such as `INSERT INTO replies`.
@@ -76,9 +73,8 @@ pub fn seal(db: &Connection, table: &str) -> Result<()> {
 
 /// What is wrong with the way in which the file is built, if anything is.
 pub fn structural_damage(db: &Connection) -> Result<Option<String>> {
-    let verdict: String = db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-    let last_line = verdict.lines().last().unwrap_or_default();
-    Ok((verdict != "ok").then(|| last_line.to_owned()))
+    let complaint: Option<String> = db.query_row(COMPLAINTS, [], |row| row.get(0)).optional()?;
+    Ok(complaint.map(|lines| lines.lines().last().unwrap_or_default().to_owned()))
 }
 
 /// The first row of the table whose values are not those that were written, if there is one.
