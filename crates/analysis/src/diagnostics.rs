@@ -68,8 +68,8 @@ impl Fault {
             ],
             Self::Deterministic => [
                 "deterministic",
-                "The model is deterministic: the same prompt always got the same reply",
-                "Its answers vary only with the order of the items. Where a cache could be the cause instead, each prompt counts once toward the intervals, and there is no rank test.",
+                "The model is deterministic, for some groups or all",
+                "The same prompt always got the same reply, so the answers vary only with the order of the items. Where a cache could be the cause instead, each prompt counts once toward the intervals, and there is no rank test.",
             ],
             Self::Copies => [
                 "copies",
