@@ -7,6 +7,7 @@ import json
 import re
 import subprocess
 import sys
+import threading
 
 import pandas as pd
 import pyreadstat
@@ -37,7 +38,15 @@ def readers_own_files(folder):
 
 @pytest.fixture
 def stand_in_for_openai(serve, monkeypatch):
-    answer, uploads = respondent(), []
+    respondents, turn, uploads = {}, threading.Lock(), []
+
+    def answer(messages):
+        """Each prompt has its own stream of replies, so the order in which requests arrive changes no result."""
+        prompt = json.dumps(messages)
+        with turn:
+            if prompt not in respondents:
+                respondents[prompt] = respondent(seed=prompt)
+            return respondents[prompt](messages)
 
     def complete(body):
         choices = [

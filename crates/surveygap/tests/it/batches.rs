@@ -367,12 +367,18 @@ fn a_batch_that_the_user_cancels_stops_the_run_and_keeps_what_it_had() {
 #[cfg(unix)]
 #[test]
 fn a_batch_that_is_open_counts_toward_the_cap_of_the_run_that_resumes() {
-    let (server, service) = start(Service::default(), |_| None);
+    let is_held = Arc::new(std::sync::atomic::AtomicBool::new(true));
+    let held = is_held.clone();
+    let (server, service) = intercepted(move |request, _| {
+        let is_waiting = request.line.starts_with("GET") && held.load(Ordering::Relaxed);
+        is_waiting.then(|| json_response(200, json!({ "status": "in_progress" })))
+    });
     let scratch = Scratch::asking(&server, "replies = 50", "max_tokens = 15");
     let child = scratch.spawn(&format!("{RUN} --batch --max-cost 0.012"));
     wait_until(|| server.count() >= 3);
     crate::support::interrupt(&child);
     crate::support::Outcome::of(child).expect(3, &["may have been billed"]);
+    is_held.store(false, Ordering::Relaxed);
     scratch
         .run("--batch --max-cost 0.012")
         .expect(3, &["--max-cost"]);

@@ -81,8 +81,9 @@ fn a_cache_of_whole_requests_is_defeated_within_a_folder_and_between_two() {
 fn a_cache_of_prompts_that_leaves_a_trace_stops_every_run_and_no_copy_is_stored() {
     for trace in [Trace::RepeatedId, Trace::Header] {
         let scratch = Scratch::asking(&gateway(by_prompt, trace), "", "share_requests = false");
-        for _ in 0..3 {
-            scratch.run("").expect(3, &["answers from a cache"]);
+        // Ids mean something only once two have come, so the first run takes them in order.
+        for flags in ["--concurrency 1", "", ""] {
+            scratch.run(flags).expect(3, &["answers from a cache"]);
             assert_eq!(distinct_texts(&scratch).len(), scratch.stored());
         }
     }
