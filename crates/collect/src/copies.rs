@@ -4,9 +4,8 @@
 //! gets it past most caches. This catches those that ignore the field, by their own traces.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
 
-use study::Reply;
+use study::{Reply, quick_hash};
 
 /// A cache shows itself early, so memory need not grow with the run.
 const MAX_REMEMBERED: usize = 50_000;
@@ -34,12 +33,6 @@ pub struct Copies {
     varied_contents: HashSet<u64>,
 }
 
-pub fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
 impl Trace {
     pub fn new<'a>(
         id: Option<&str>,
@@ -53,9 +46,9 @@ impl Trace {
         let has_long_id = id.is_some_and(|id| id.len() >= LONG_ID);
         let known_prompt = (!has_long_id).then_some(prompt);
         Self {
-            id: id.map(hash),
-            identified: hash((known_prompt, texts.first())),
-            varied: varied_start(&texts).map(|start| hash((prompt, start))),
+            id: id.map(quick_hash),
+            identified: quick_hash((known_prompt, texts.first())),
+            varied: varied_start(&texts).map(|start| quick_hash((prompt, start))),
         }
     }
 }

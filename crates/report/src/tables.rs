@@ -247,10 +247,10 @@ pub fn fingerprint(findings: &Findings) -> String {
     study::digest(&[&String::from_utf8_lossy(&json)])
 }
 
-/// Whether the folder's `results.json` is that of these findings.
-pub fn is_written(findings: &Findings, folder: &Path) -> bool {
+/// Whether the folder's `results.json` is that of the findings with this [`fingerprint`].
+pub fn is_written(fingerprint: &str, folder: &Path) -> bool {
     let json = std::fs::read_to_string(folder.join("results.json")).unwrap_or_default();
-    study::digest(&[&json]) == fingerprint(findings)
+    study::digest(&[&json]) == fingerprint
 }
 
 fn write_json(findings: &Findings, file: &mut impl Write) -> io::Result<()> {

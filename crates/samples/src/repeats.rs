@@ -3,9 +3,8 @@
 //! A **run** is a stretch of identical replies to one prompt. A deterministic model gives one run a
 //! prompt. So does a cache, apart from the requests that passed it before it had filled or expired.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use stats::{Estimate, Running};
+use study::quick_hash;
 
 /// Fewer repeats than this say too little.
 const MIN_REPEATS: usize = 10;
@@ -43,12 +42,6 @@ pub struct Repeats(Vec<Mark>);
 /// A cell's replies by prompt, each prompt's in the order of their draws.
 pub struct Runs(Vec<Mark>);
 
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
 fn runs_in(marks: &[Mark]) -> impl DoubleEndedIterator<Item = &[Mark]> {
     marks.chunk_by(|a, b| a.prompt == b.prompt && a.text == b.text)
 }
@@ -56,8 +49,8 @@ fn runs_in(marks: &[Mark]) -> impl DoubleEndedIterator<Item = &[Mark]> {
 impl Repeats {
     pub fn add(&mut self, order: &[usize], text: &str, score: Option<f64>) {
         self.0.push(Mark {
-            prompt: hash(order),
-            text: hash(text),
+            prompt: quick_hash(order),
+            text: quick_hash(text),
             score,
         });
     }
@@ -173,10 +166,10 @@ mod tests {
     fn a_cache_is_found_that_fills_late_or_expires() {
         for misses in [8, 20, 128, 600] {
             let source = |draw: usize| if draw < misses { draw } else { draw % 6 };
-            let late = (0..1000).map(|draw| (draw % 6, hash(source(draw)) % 20));
+            let late = (0..1000).map(|draw| (draw % 6, quick_hash(source(draw)) % 20));
             assert!(runs_of(late).is_some(), "{misses}");
         }
-        let expiring = (0..1000).map(|draw| (draw % 6, hash((draw % 6, draw / 30)) % 20));
+        let expiring = (0..1000).map(|draw| (draw % 6, quick_hash((draw % 6, draw / 30)) % 20));
         assert!(runs_of(expiring).is_some());
     }
 
@@ -187,7 +180,7 @@ mod tests {
                 let reply = |draw: usize| {
                     (
                         draw % 6,
-                        u64::from(hash((cell, draw)).is_multiple_of(one_in)),
+                        u64::from(quick_hash((cell, draw)).is_multiple_of(one_in)),
                     )
                 };
                 assert!(

@@ -1,6 +1,7 @@
 //! A cell's draws: their item orders and their prompts.
 
 use std::fmt::Write;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -182,6 +183,11 @@ pub fn digest(parts: &[&str]) -> String {
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect()
+}
+
+/// A quick hash for telling values apart. Unlike a [`digest`], it may differ between builds.
+pub fn quick_hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 fn hash(parts: &[&str]) -> [u8; 32] {

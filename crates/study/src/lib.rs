@@ -25,7 +25,7 @@ mod summary;
 mod survey_file;
 mod template;
 
-pub use cell::{Cell, Message, Role, digest};
+pub use cell::{Cell, Message, Role, digest, quick_hash};
 pub use condition::{Condition, MAIN, Method};
 pub use document::{Error, suggestion};
 pub use event::Event;

@@ -47,13 +47,14 @@ impl Results {
     /// Writes the results in a format, and returns the files' paths.
     pub fn export(&self, format: Format) -> Result<Vec<PathBuf>, Error> {
         let (findings, folder) = (&self.findings, self.folder.join("exports"));
+        let fingerprint = report::fingerprint(findings);
         // The tables beside an export must agree with it, though another release or a killed run left them.
-        if !report::is_written(findings, &self.folder)
+        if !report::is_written(&fingerprint, &self.folder)
             && let Ok(store) = Store::open(&self.folder, true)
         {
             Self::write(&store, &self.folder)?;
         }
-        stale::remove(&self.folder, findings)?;
+        stale::remove(&self.folder, &findings.study, || fingerprint.clone())?;
         let view = View::new(findings);
         let replies =
             |visit: &mut dyn FnMut(&ReplyRow)| self.each_reply(visit).map_err(io::Error::other);
@@ -97,7 +98,7 @@ impl Results {
                 "these results have nothing for that format: it needs a file or a live model with scores".to_owned(),
             ));
         }
-        stale::record(&self.folder, findings, &paths)?;
+        stale::record(&self.folder, fingerprint, &paths)?;
         Ok(paths)
     }
 }

@@ -79,9 +79,7 @@ fn cells_in(store: &Store, members: &[Member]) -> Result<HashSet<i64>, Error> {
     let mut ids = HashSet::new();
     for member in members {
         for cell in &member.cells {
-            if let Some(identity) = member.identity(cell) {
-                ids.extend(store.find_cell(&identity, cell)?);
-            }
+            ids.extend(member.stored_cell(store, cell)?);
         }
     }
     Ok(ids)

@@ -234,11 +234,10 @@ fn missing<'a>(
     };
     let mut asks = Vec::new();
     for &cell in &member.cells {
-        let id = store
-            .zip(member.identity(&cell))
-            .map(|(store, identity)| store.find_cell(&identity, &cell))
-            .transpose()?
-            .flatten();
+        let id = match store {
+            Some(store) => member.stored_cell(store, &cell)?,
+            None => None,
+        };
         let (draws, measured) = match store.zip(id) {
             None => ((1..=wanted).collect(), None),
             Some((store, id)) => {

@@ -69,7 +69,8 @@ impl Results {
     pub(crate) fn write(store: &Store, folder: &Path) -> Result<Self, Error> {
         let mut tables = ReplyTables::create(folder)?;
         let results = Self::analyse(store, folder, &mut |reply| tables.add(reply))?;
-        stale::remove(folder, &results.findings)?;
+        let findings = &results.findings;
+        stale::remove(folder, &findings.study, || report::fingerprint(findings))?;
         tables.finish()?;
         report::write(&results.findings, folder)?;
         Ok(results)

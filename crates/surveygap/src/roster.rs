@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use collect::Hosted;
+use collect::{Hosted, Store};
 use local::Embedded;
 use study::{Cell, Method, NotRun, Provider, Respondent, Source, Study};
 
@@ -30,6 +30,14 @@ impl<'a> Member<'a> {
             Answerer::Hosted(hosted) => Some(hosted.identity(cell)),
             Answerer::Embedded(model) => model.as_ref().map(|model| model.identity(cell)),
             Answerer::Function(_) => Some(function::identity(cell)),
+        }
+    }
+
+    /// The id under which the store has one of its cells, if it does.
+    pub fn stored_cell(&self, store: &Store, cell: &Cell) -> Result<Option<i64>, Error> {
+        match self.identity(cell) {
+            Some(identity) => Ok(store.find_cell(&identity, cell)?),
+            None => Ok(None),
         }
     }
 

@@ -2,10 +2,10 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use study::Ask;
+use study::{Ask, quick_hash};
 
 use crate::client::Client;
-use crate::copies::{self, Copies, Trace};
+use crate::copies::{Copies, Trace};
 use crate::hosted::Received;
 use crate::pacer::Pacer;
 use crate::queue::Pending;
@@ -66,7 +66,7 @@ impl Traffic {
         if pending.setbacks.was_copy {
             self.fresh.hash_one(key)
         } else {
-            copies::hash(key)
+            quick_hash(key)
         }
     }
 

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use analysis::Findings;
 use report::{Error, write_file};
 use serde::{Deserialize, Serialize};
-use study::Origin;
+use study::{Origin, Study};
 
 const RECORD: &str = ".exported";
 const FIXED_NAMES: [&str; 5] = [
@@ -32,17 +31,21 @@ impl Record {
     }
 }
 
-/// Removes the exports unless they came from these findings. A file stays if the user has made or
-/// changed it, or if the study itself reads it. This must run while `figures/` still has the figures
-/// after which the images are named.
-pub(crate) fn remove(folder: &Path, findings: &Findings) -> Result<(), Error> {
+/// Removes the exports unless they came from the findings with this fingerprint, which is worked
+/// out only if there are exports. A file stays if the user has made or changed it, or if the study
+/// itself reads it. This must run while `figures/` still has the figures that name the images.
+pub(crate) fn remove(
+    folder: &Path,
+    study: &Study,
+    fingerprint: impl FnOnce() -> String,
+) -> Result<(), Error> {
     let Ok(entries) = std::fs::read_dir(folder.join("exports")) else {
         return Ok(());
     };
     let record = Record::read(folder);
     let is_current = match &record {
-        Some(record) => record.findings == report::fingerprint(findings),
-        None => report::is_written(findings, folder),
+        Some(record) => record.findings == fingerprint(),
+        None => report::is_written(&fingerprint(), folder),
     };
     if is_current {
         return Ok(());
@@ -55,17 +58,17 @@ pub(crate) fn remove(folder: &Path, findings: &Findings) -> Result<(), Error> {
                 .is_some_and(|hash| *hash == hash_of(&path)),
             None => looks_like_ours(folder, &path),
         };
-        if is_ours && !is_input(&path, findings) {
+        if is_ours && !is_input(&path, study) {
             std::fs::remove_file(&path).map_err(|cause| Error { path, cause })?;
         }
     }
     Ok(())
 }
 
-/// Records that these files of `exports/` came from the findings.
-pub(crate) fn record(folder: &Path, findings: &Findings, paths: &[PathBuf]) -> Result<(), Error> {
+/// Records that these files of `exports/` came from the findings with this fingerprint.
+pub(crate) fn record(folder: &Path, fingerprint: String, paths: &[PathBuf]) -> Result<(), Error> {
     let mut record = Record::read(folder).unwrap_or_default();
-    record.findings = report::fingerprint(findings);
+    record.findings = fingerprint;
     record
         .files
         .extend(paths.iter().map(|path| (name_of(path), hash_of(path))));
@@ -87,18 +90,14 @@ fn hash_of(path: &Path) -> String {
 }
 
 /// Whether it is a summary that the study has as a source.
-fn is_input(path: &Path, findings: &Findings) -> bool {
+fn is_input(path: &Path, study: &Study) -> bool {
     let text = || std::fs::read_to_string(path).unwrap_or_default();
-    findings
-        .study
-        .sources
-        .iter()
-        .any(|source| match &source.origin {
-            Origin::Summary(summary) => {
-                name_of(path).ends_with(".toml") && text().ends_with(&summary.to_toml())
-            }
-            _ => false,
-        })
+    study.sources.iter().any(|source| match &source.origin {
+        Origin::Summary(summary) => {
+            name_of(path).ends_with(".toml") && text().ends_with(&summary.to_toml())
+        }
+        _ => false,
+    })
 }
 
 /// Whether `export` would write a file of this name, for a folder that has no record of its exports.
